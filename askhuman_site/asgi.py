@@ -10,11 +10,11 @@ from starlette.types import Receive, Scope, Send
 
 django.setup()
 
-from inbox import hints, threads, waiting  # noqa: E402
 from inbox.live.routing import sockets  # noqa: E402
-from inbox.protocols.door import ProtocolDoor  # noqa: E402
-from inbox.services import presence  # noqa: E402
-from inbox.web import DjangoDoor  # noqa: E402
+from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
+from inbox.runtime import events, threads, waiting  # noqa: E402
+from inbox.services.lifecycle import presence  # noqa: E402
+from inbox.web import DjangoApp  # noqa: E402
 
 _PREFIX = settings.FORCE_SCRIPT_NAME or ""
 _API_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/", "/health", "/ready"))
@@ -23,19 +23,19 @@ _SLOW_API_PATHS = tuple(
 )
 _HTTPS = settings.PUBLIC_URL.startswith("https:")
 
-_api = DjangoDoor(threads.quick, browser=False)
-_slow_api = DjangoDoor(threads.pages, browser=False)
-_pages = DjangoDoor(threads.pages, browser=True)
+_api = DjangoApp(threads.quick, browser=False)
+_slow_api = DjangoApp(threads.pages, browser=False)
+_pages = DjangoApp(threads.pages, browser=True)
 # By the first part of the path.
 _protocols = {
-    "a2a": ProtocolDoor("inbox.protocols.a2a.server:application"),
-    "mcp": ProtocolDoor("inbox.protocols.mcp:application"),
+    "a2a": ProtocolApp("inbox.protocols.a2a.server:application"),
+    "mcp": ProtocolApp("inbox.protocols.mcp:application"),
 }
 
 
 @asynccontextmanager
 async def _running(_: object) -> AsyncIterator[None]:
-    async with hints.announcing(), waiting.room.open(), presence.recording():
+    async with events.announcing(), waiting.room.open(), presence.recording():
         yield
 
 

@@ -48,7 +48,7 @@ _ANSWERS = """
     SELECT id, 'Done', ascii(id::text) %% 8 > 0, 'oncall@example.com', '[]', 'inbox', true
     FROM inbox_request WHERE status = 'answered'"""
 _WORDS = """
-    INSERT INTO inbox_wording (request_id, created_at, words)
+    INSERT INTO inbox_searchtext (request_id, created_at, words)
     SELECT id, created_at, rtrim(' ' || translate(lower(question || ' ' || context), '?.', ''))
     FROM inbox_request"""
 
@@ -59,7 +59,7 @@ def _seed(service, count, pending):
     service.new_agent("rare")
     service.stop()
     with psycopg.connect(service.environment["ASKHUMAN_DATABASE_URL"], autocommit=True) as db:
-        db.execute("SET maintenance_work_mem = '256MB'; DELETE FROM inbox_wording")
+        db.execute("SET maintenance_work_mem = '256MB'; DELETE FROM inbox_searchtext")
         columns = [one.name for one in db.execute("SELECT * FROM inbox_request").description]
         [rare_agent] = db.execute("SELECT id FROM inbox_agent WHERE name = 'rare'").fetchone()
         indexes = db.execute(

@@ -31,8 +31,8 @@ SELECT copy.* FROM inbox_request, seed, jsonb_populate_record(inbox_request, jso
 INSERT INTO inbox_response
 SELECT copy.* FROM inbox_response, seed, jsonb_populate_record(
     inbox_response, jsonb_build_object('request_id', seed.id, 'approved', n % 7 > 0)) copy;
-UPDATE inbox_installation SET tallied_until = NULL;
-DELETE FROM inbox_tally;
+UPDATE inbox_installation SET counted_until = NULL;
+DELETE FROM inbox_dailycount;
 ANALYZE;
 """
 _TALLY = """

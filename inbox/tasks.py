@@ -2,7 +2,8 @@
 
 from celery import shared_task
 
-from inbox.services import outbox, sending
+from inbox.services.delivery import sending
+from inbox.services.lifecycle import outbox
 
 
 @shared_task(name=outbox.DELIVER_TASK)

@@ -21,8 +21,8 @@ from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
 from askhuman import wire
-from inbox import threads, waiting
-from inbox.services.errors import Refusal, TooLarge, TooSlow, Unavailable
+from inbox.runtime import threads, waiting
+from inbox.services.common.errors import Refusal, TooLarge, TooSlow, Unavailable
 
 _STALL_SECONDS = 30
 _BODY_SECONDS = 300
@@ -71,7 +71,7 @@ async def read_body(scope: Scope, receive: Receive) -> bytes | None:
     raise TooLarge(f"The body is over the limit of {limit >> 20} MB.")
 
 
-class DjangoDoor(BaseHandler):
+class DjangoApp(BaseHandler):
     def __init__(self, pool: threads.Pool, *, browser: bool) -> None:
         self._pool = pool
         if browser:

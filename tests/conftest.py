@@ -14,10 +14,13 @@ from django.db import connections
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from inbox import hints, threads
 from inbox.models import clock
-from inbox.services import keys, people, quotas, timers, vault
-from inbox.services.config_schema import PersonEntry
+from inbox.runtime import events, threads
+from inbox.services.accounts import keys, people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common import vault
+from inbox.services.lifecycle import quotas
+from inbox.services.operations import timers
 from tests.support.callers import Admin, Agent
 from tests.support.programs import Postgres, Redis
 from tests.support.server import Service
@@ -89,9 +92,9 @@ def django_db_modify_db_settings(request, tmp_path_factory):
 @pytest.fixture
 def installation(db, monkeypatch):
     """An empty installation. Nothing is sent until a test calls `tick`."""
-    monkeypatch.setattr(hints, "queue_task", lambda *_: None)
+    monkeypatch.setattr(events, "queue_task", lambda *_: None)
     monkeypatch.setattr(
-        hints, "run_task", lambda name, *args: hints.celery_app().tasks[name](*args)
+        events, "run_task", lambda name, *args: events.celery_app().tasks[name](*args)
     )
     monkeypatch.setattr(threads.Pool, "call", lambda _, function, *args: function(*args))
     monkeypatch.setattr(quotas, "_allowances", {})

@@ -12,9 +12,12 @@ from askhuman import wire
 from inbox.api.auth import AdminCall, AdminToken
 from inbox.api.parameters import IdPrefix, Limit, QueryText, replies
 from inbox.models import Key, Request
-from inbox.services import answers, config, config_files, people, reading, search
-from inbox.services.access import Responder
-from inbox.services.config_schema import Config
+from inbox.services.accounts import people
+from inbox.services.browsing import search
+from inbox.services.configuration import config, config_files
+from inbox.services.configuration.config_schema import Config
+from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle.access import Responder
 from inbox.web import JsonResponse
 
 router = Router(auth=AdminToken(), tags=["Admins"], by_alias=True)

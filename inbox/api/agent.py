@@ -17,10 +17,13 @@ from inbox.api.parameters import (
     replies,
     withdrawal_reason,
 )
-from inbox.hints import Change
 from inbox.models import Request
-from inbox.services import approvals, asking, audit, config, presence, reading, settling
-from inbox.waiting import Pending, until_ended
+from inbox.runtime.events import Change
+from inbox.runtime.waiting import Pending, until_ended
+from inbox.services.common import audit
+from inbox.services.configuration import config
+from inbox.services.intake import asking
+from inbox.services.lifecycle import approvals, presence, reading, settling
 from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"], by_alias=True)

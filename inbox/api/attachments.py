@@ -8,8 +8,8 @@ from ninja import Router
 from askhuman import wire
 from inbox.api.auth import AgentCall, AgentKey
 from inbox.api.parameters import replies
-from inbox.services import attachments
-from inbox.services.errors import Invalid
+from inbox.services.common.errors import Invalid
+from inbox.services.lifecycle import attachments
 from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"])

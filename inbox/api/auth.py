@@ -9,8 +9,8 @@ from ninja import Header
 from ninja.security import HttpBearer
 
 from inbox.models import Agent, Key
-from inbox.services import keys
-from inbox.services.errors import Unauthorized
+from inbox.services.accounts import keys
+from inbox.services.common.errors import Unauthorized
 
 IdempotencyKey = Annotated[
     str | None, Header(None, alias="Idempotency-Key", min_length=1, max_length=200)

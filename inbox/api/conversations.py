@@ -9,7 +9,6 @@ from ninja import Router
 from pydantic import Field
 
 from askhuman import wire
-from inbox import hints
 from inbox.api.auth import AdminCall, AdminToken, AgentCall, AgentKey, IdempotencyKey
 from inbox.api.parameters import (
     OPTIONAL_WITHDRAWAL,
@@ -20,9 +19,11 @@ from inbox.api.parameters import (
     withdrawal_reason,
 )
 from inbox.models import Key
-from inbox.services import conversations, messages, presence, reading
-from inbox.services.access import Responder
-from inbox.waiting import Pending
+from inbox.runtime import events
+from inbox.runtime.waiting import Pending
+from inbox.services.conversations import conversations, messages, writing
+from inbox.services.lifecycle import presence, reading
+from inbox.services.lifecycle.access import Responder
 from inbox.web import JsonResponse
 
 agent_router = Router(auth=AgentKey(), tags=["Agents"], by_alias=True)
@@ -48,7 +49,7 @@ register_converter(_AnyText, "any_text")
 def cancel_conversation(request: AgentCall, name: QueryText) -> HttpResponse:
     """Withdraw all of a conversation's open requests, and give those that this call withdrew."""
     reason = withdrawal_reason(request)
-    cancelled = conversations.withdraw(conversations.named(request.auth, name), reason)
+    cancelled = writing.withdraw(conversations.named(request.auth, name), reason)
     for asked in cancelled:
         presence.note_read(asked)
     items = list(map(reading.to_wire, cancelled))
@@ -85,7 +86,7 @@ def wait_for_messages(
     is its `sequence` or a later one.
     """
     found = messages.poll(request.auth, conversation=conversation, after=after, limit=limit)
-    change = hints.message_change(request.auth.pk, conversation)
+    change = events.message_change(request.auth.pk, conversation)
     pending = None if found else Pending(change, seconds)
     return JsonResponse(messages.wire_batch(found, after), pending=pending)
 
@@ -109,7 +110,7 @@ def send_to_agent(
     # A retry must land in the conversation that its first try began.
     earlier = agent.messages.filter(author="person", idempotency_key=key).first() if key else None
     name = message.conversation or (earlier.conversation if earlier else conversations.new_name())
-    stored, is_new = conversations.write(
+    stored, is_new = writing.write(
         conversations.named(agent, name),
         Responder(source, message.sender or source),
         message.text,
@@ -131,6 +132,6 @@ def follow_conversation(
     """Both sides' messages after a sequence number, as soon as there is one."""
     followed = conversations.named(conversations.existing_agent(agent), conversation)
     found = list(followed.messages.filter(sequence__gt=after).order_by("sequence")[:limit])
-    change = hints.message_change(followed.agent.pk, conversation)
+    change = events.message_change(followed.agent.pk, conversation)
     pending = None if found else Pending(change, seconds)
     return JsonResponse(messages.wire_batch(found, after), pending=pending)

@@ -35,6 +35,6 @@ def ready(request: HttpRequest) -> HttpResponse:
 def read_metrics(request: HttpRequest) -> HttpResponse:
     from prometheus_client import CONTENT_TYPE_LATEST, generate_latest  # most never ask
 
-    from inbox.services import metrics
+    from inbox.services.reports import metrics
 
     return HttpResponse(generate_latest(metrics.Service()), content_type=CONTENT_TYPE_LATEST)

@@ -6,8 +6,8 @@ from django.http import HttpRequest
 from pydantic import Field
 
 from askhuman import wire
-from inbox.services import json_input
-from inbox.services.errors import validated
+from inbox.services.common.errors import validated
+from inbox.services.schemas import json_input
 
 Limit = Annotated[int, Field(ge=1, le=200)]
 Seconds = Annotated[float, Field(ge=0, le=wire.MAX_WAIT_SECONDS)]

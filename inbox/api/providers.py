@@ -6,8 +6,8 @@ from xml.sax.saxutils import escape
 from django.http import HttpRequest, HttpResponse, QueryDict
 from ninja import Router
 
-from inbox.services import channels, texting
-from inbox.services.errors import Invalid
+from inbox.services.common.errors import Invalid
+from inbox.services.delivery import channels, texting
 
 router = Router(tags=["Providers"])
 

@@ -12,8 +12,8 @@ from ninja.parser import Parser
 
 from askhuman import wire
 from inbox.api import admin, agent, attachments, conversations, operators, providers
-from inbox.services import json_input
-from inbox.services.errors import DatabaseAway, Invalid, NotFound, Refusal, describe
+from inbox.services.common.errors import DatabaseAway, Invalid, NotFound, Refusal, describe
+from inbox.services.schemas import json_input
 from inbox.web import JsonResponse, refusal_response
 
 logger = logging.getLogger(__name__)

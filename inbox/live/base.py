@@ -13,8 +13,8 @@ from django.db import Error as DatabaseFailure
 from django.http import HttpRequest, parse_cookie
 from django.utils import timezone
 
-from inbox import threads
 from inbox.models import Person
+from inbox.runtime import threads
 
 SIGNED_OUT = 4401
 _RECHECK_SECONDS = 2

@@ -21,12 +21,13 @@ from django.template.loader import get_template
 from django.urls import reverse, set_script_prefix
 from pydantic import BaseModel, Field
 
-from inbox import threads, waiting
-from inbox.hints import Change
 from inbox.live import base
-from inbox.services import config, rows, timeline, triage
-from inbox.services.config_schema import Config
-from inbox.services.triage import MOST_ROWS, Entry, Tab, Viewer
+from inbox.runtime import threads, waiting
+from inbox.runtime.events import Change
+from inbox.services.browsing import rows, timeline, triage
+from inbox.services.browsing.triage import MOST_ROWS, Entry, Tab, Viewer
+from inbox.services.configuration import config
+from inbox.services.configuration.config_schema import Config
 
 logger = logging.getLogger(__name__)
 

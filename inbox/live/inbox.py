@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from inbox.live.base import SignedInSocket
 from inbox.live.board import View, Watcher, board
-from inbox.services.triage import Tab
+from inbox.services.browsing.triage import Tab
 
 # A browser that hears nothing for much longer than this takes the line to be dead.
 _HEARTBEAT_SECONDS = 10

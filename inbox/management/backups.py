@@ -8,8 +8,9 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox.models import Installation
-from inbox.services import archive, audit, installation
+from inbox.models import EventType, Installation
+from inbox.services.common import audit
+from inbox.services.operations import archive, installation
 
 
 def prepare_existing() -> None:
@@ -28,7 +29,7 @@ def write_export(path: Path, *, actor: str) -> int:
     try:
         path.touch(mode=0o600, exist_ok=False)
         try:
-            audit.record("installation.exported", actor)
+            audit.record(EventType.INSTALLATION_EXPORTED, actor)
             with gzip.open(path, "wt", compresslevel=1, encoding="utf-8") as file:
                 return archive.write(file)
         except BaseException:

@@ -7,8 +7,9 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from askhuman.host import os_user
-from inbox.services import installation, vault
-from inbox.services.errors import Refusal
+from inbox.services.common import vault
+from inbox.services.common.errors import Refusal
+from inbox.services.operations import installation
 
 _DJANGO_OPTIONS = {
     *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),

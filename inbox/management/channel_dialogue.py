@@ -9,9 +9,11 @@ from askhuman import forms
 from askhuman.text import MASK
 from inbox.management import base
 from inbox.management.prompts import ask, confirm
-from inbox.services import channel_fields, channel_settings, channels, config, people
-from inbox.services.config_schema import IDENTIFIER, IDENTIFIER_ADVICE, Channel
-from inbox.services.errors import Invalid
+from inbox.services.accounts import people
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import channel_settings, config
+from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE, Channel
+from inbox.services.delivery import channel_fields, channels
 
 # What people mean by these names is the kind that takes direct replies.
 _MEANT = {"slack": "slack_socket", "telegram": "telegram_polling"}

@@ -13,10 +13,13 @@ from kombu.exceptions import KombuError
 
 from adapters.base import DeliveryError
 from adapters.http import is_loopback
-from inbox import hints
 from inbox.models import Delivery, Person, Role, clock
-from inbox.services import advice, channel_settings, channels, config, installation, vault
-from inbox.services.config_schema import BUILT_IN_TYPES, Channel
+from inbox.runtime import events
+from inbox.services.common import vault
+from inbox.services.configuration import channel_settings, config
+from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
+from inbox.services.delivery import advice, channels
+from inbox.services.operations import installation
 
 _PATIENCE_SECONDS = 5
 _LATE_SECONDS = 120
@@ -78,7 +81,7 @@ def _broker() -> Finding:
 
 def _workers() -> Finding:
     try:
-        replies = hints.celery_app().control.ping(timeout=_PATIENCE_SECONDS, limit=1)
+        replies = events.celery_app().control.ping(timeout=_PATIENCE_SECONDS, limit=1)
     except (KombuError, redis.RedisError) as error:
         return Finding("problem", "Worker", f"Redis took no message: {_first_line(error)}.")
     if replies:

@@ -11,7 +11,8 @@ from django.db import connection
 from askhuman import engine_state
 from askhuman.engine_state import EngineState
 from inbox.management import processes, webserver
-from inbox.services import config, timers
+from inbox.services.configuration import config
+from inbox.services.operations import timers
 
 # Clients and embedded engines take the lock for an instant, to see whether it is free.
 _PROBE_SECONDS = 0.5

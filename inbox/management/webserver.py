@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox import waiting
+from inbox.runtime import waiting
 
 BACKLOG = 4096
 _SHUTDOWN_SECONDS = 5

@@ -1,13 +1,13 @@
 from inbox.models.agent import Agent, Key
 from inbox.models.attachment import Attachment, AttachmentUse
+from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
-from inbox.models.event import Event
+from inbox.models.event import Event, EventType
 from inbox.models.installation import Installation
 from inbox.models.message import Mailbox, Message
 from inbox.models.person import Person, Role
 from inbox.models.request import Assignment, Presence, Request, Response, Vote
-from inbox.models.tally import Tally
-from inbox.models.triage import Mark, Wording
+from inbox.models.triage import Mark, SearchText
 
 __all__ = [
     "Agent",
@@ -15,8 +15,10 @@ __all__ = [
     "Attachment",
     "AttachmentUse",
     "ChannelState",
+    "DailyCount",
     "Delivery",
     "Event",
+    "EventType",
     "Installation",
     "Key",
     "Listener",
@@ -28,9 +30,8 @@ __all__ = [
     "Request",
     "Response",
     "Role",
+    "SearchText",
     "SignInLink",
-    "Tally",
     "Throttle",
     "Vote",
-    "Wording",
 ]

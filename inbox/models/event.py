@@ -1,7 +1,44 @@
+from enum import StrEnum
+
 from django.db import models
 
 from inbox.models import clock
 from inbox.models.fields import JSONText
+
+
+class EventType(StrEnum):
+    AGENT_CHANGED = "agent.changed"
+    AGENT_SECRET_REPLACED = "agent.secret_replaced"
+    AUDIT_EXPORTED = "audit.exported"
+    CALLBACK_RESENT = "callback.resent"
+    CONFIG_CHANGED = "config.changed"
+    CONVERSATION_ENDED = "conversation.ended"
+    DELIVERY_DELIVERED = "delivery.delivered"
+    DELIVERY_FAILED = "delivery.failed"
+    DELIVERY_RETRYING = "delivery.retrying"
+    INSTALLATION_EXPORTED = "installation.exported"
+    INSTALLATION_RESTORED = "installation.restored"
+    KEY_CONFIRMED = "key.confirmed"
+    KEY_CREATED = "key.created"
+    KEY_REVOKED = "key.revoked"
+    MESSAGE_SENT = "message.sent"
+    PERSON_ADDED = "person.added"
+    PERSON_CHANGED = "person.changed"
+    PERSON_INVITED = "person.invited"
+    PERSON_PASSWORD_SET = "person.password_set"
+    REQUEST_ANSWERED = "request.answered"
+    REQUEST_CANCELLED = "request.cancelled"
+    REQUEST_CREATED = "request.created"
+    REQUEST_ESCALATED = "request.escalated"
+    REQUEST_EXPIRED = "request.expired"
+    REQUEST_HANDED_OVER = "request.handed_over"
+    REQUEST_REDEEMED = "request.redeemed"
+    REQUEST_REROUTED = "request.rerouted"
+    REQUEST_VOTED = "request.voted"
+    RETENTION_PRUNED = "retention.pruned"
+    SIGN_IN_LINK_SENT = "sign_in_link.sent"
+    SIGN_IN_LINK_SHOWN = "sign_in_link.shown"
+    SIGN_IN_LINK_USED = "sign_in_link.used"
 
 
 class Event(models.Model):

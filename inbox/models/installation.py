@@ -12,7 +12,7 @@ class Installation(models.Model):
     revision = models.TextField(default="")  # new whenever either of the two above changes
     setup_nonce = models.TextField(default="")
     restored_at = models.DateTimeField(null=True)  # approvals given before this are void
-    tallied_until = models.DateTimeField(null=True)  # requests that ended by then are in Tally
+    counted_until = models.DateTimeField(null=True)  # requests that ended by then are in DailyCount
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]

@@ -15,6 +15,9 @@ class PersonManager(BaseUserManager["Person"]):
     def get_by_natural_key(self, username: str | None) -> "Person":
         return self.get(email=(username or "").strip().lower())
 
+    def with_address(self, kind: str, address: str) -> "Person | None":
+        return self.real().filter(**{kind: address}).first() if address else None
+
     def real(self) -> models.QuerySet["Person"]:
         """Everyone but the stand-ins for admin tokens."""
         return self.filter(admin_token__isnull=True)
@@ -41,3 +44,7 @@ class Person(AbstractBaseUser):
     @property
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
+
+    def address(self, kind: str) -> str:
+        """Where a channel of this kind reaches them, or nothing."""
+        return str(getattr(self, kind))

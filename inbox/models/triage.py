@@ -15,7 +15,7 @@ class Mark(models.Model):
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_mark")]
 
 
-class Wording(models.Model):
+class SearchText(models.Model):
     """What search knows of a request. On PostgreSQL a migration adds a GIN index of the words."""
 
     request = models.OneToOneField(Request, models.CASCADE, primary_key=True)

@@ -12,16 +12,17 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods
 
 from askhuman import wire
-from inbox import hints
 from inbox.models import Agent, Message, Request, Role
 from inbox.pages import card
 from inbox.pages.card.endings import ending_of
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services import access, conversations, reading
-from inbox.services.access import Responder
-from inbox.services.conversations import Conversation, Turn
-from inbox.services.errors import NotFound
-from inbox.waiting import Pending
+from inbox.runtime import events
+from inbox.runtime.waiting import Pending
+from inbox.services.common.errors import NotFound
+from inbox.services.conversations import conversations, writing
+from inbox.services.conversations.conversations import Conversation, Turn
+from inbox.services.lifecycle import access, reading
+from inbox.services.lifecycle.access import Responder
 
 _PAGE_SIZE = 50
 # Also how late a page can be for a change that has no hint, or whose hint was lost.
@@ -31,7 +32,7 @@ _POLL_SECONDS = 5
 class _Unchanged(HttpResponse):
     """Parks the page's poll. The view runs again after `change`."""
 
-    def __init__(self, change: hints.Change) -> None:
+    def __init__(self, change: events.Change) -> None:
         super().__init__(status=204)
         self.pending = Pending(change, _POLL_SECONDS)
 
@@ -63,7 +64,7 @@ def _url(agent: Agent, name: str | None, **query: object) -> str:
 def _write(http: SignedInRequest, conversation: Conversation, form: MessageForm) -> HttpResponse:
     text, ends, key = (form.cleaned_data[name] for name in ("text", "ends", "key"))
     key = _digest([http.user.pk, key, text, ends])
-    conversations.write(conversation, Responder.in_browser(http.user), text, ends=ends, key=key)
+    writing.write(conversation, Responder.in_browser(http.user), text, ends=ends, key=key)
     return HttpResponseRedirect(_url(conversation.agent, conversation.name), status=303)
 
 
@@ -95,7 +96,7 @@ def index(http: SignedInRequest) -> HttpResponse:
     )
     version = _digest((turn.pk, vars(turn)["is_waiting"]) for turn in found)
     if http.GET.get("seen") == version:
-        return _Unchanged(hints.Change("conversation"))  # never announced: the list is not urgent
+        return _Unchanged(events.Change("conversation"))  # never announced: the list is not urgent
     rows = [{"turn": turn, "url": _url(turn.agent, turn.conversation)} for turn in found]
     agents = Agent.objects.order_by("name")
     return _page(
@@ -117,7 +118,7 @@ def chat(http: SignedInRequest, agent_id: int) -> HttpResponse:
     votes = asked and asked.kind == "approval" and asked.votes.count()
     version = _digest([asked and asked.pk, votes, *((turn.pk, _state(turn)) for turn in found)])
     if http.GET.get("seen") == version:
-        return _Unchanged(hints.conversation_change(agent_id, name))
+        return _Unchanged(events.conversation_change(agent_id, name))
     return _page(
         http,
         "chat.html",

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from inbox.services.errors import (
+from inbox.services.common.errors import (
     DATABASE_FAILURES,
     DatabaseAway,
     Forbidden,

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.cache import add_never_cache_headers
 
 from inbox.models import Person, Role
-from inbox.services.errors import Forbidden
+from inbox.services.common.errors import Forbidden
 
 View = Callable[..., HttpResponseBase]
 

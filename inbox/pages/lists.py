@@ -15,8 +15,10 @@ from inbox.models import Agent, Person, Role
 from inbox.models.request import RequestQuerySet
 from inbox.pages import pane
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services import access, config, reading, rows, search, triage
-from inbox.services.errors import validated
+from inbox.services.browsing import rows, search, triage
+from inbox.services.common.errors import validated
+from inbox.services.configuration import config
+from inbox.services.lifecycle import access, reading
 
 PAGE_ROWS = 50
 Outcome = Literal["approved", "rejected", "answered", "expired", "cancelled"]

@@ -14,9 +14,13 @@ from askhuman import wire
 from inbox.models import Person, Request, Role, clock
 from inbox.pages import card
 from inbox.pages.guards import SignedInRequest, not_auditors, signed_in
-from inbox.services import access, callbacks, config, people, reading, routing, timeline, triage
-from inbox.services.access import Responder
-from inbox.services.errors import Forbidden, validated
+from inbox.services.accounts import people
+from inbox.services.browsing import timeline, triage
+from inbox.services.common.errors import Forbidden, validated
+from inbox.services.configuration import config
+from inbox.services.delivery import callbacks
+from inbox.services.lifecycle import access, reading, routing
+from inbox.services.lifecycle.access import Responder
 from inbox.templatetags.ui import span
 
 _SNOOZES = {15 * 60: "15 minutes", 3600: "1 hour", 4 * 3600: "4 hours", 86400: "1 day"}

@@ -9,13 +9,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from inbox import hints
 from inbox.models import Person, clock
 from inbox.pages import sign_in_forms
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services import people, sign_in_links
-from inbox.services.config_schema import PersonEntry
-from inbox.services.errors import NotFound
+from inbox.runtime import events
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common.errors import NotFound
+from inbox.services.delivery import sign_in_links
 
 # For this long after using a link, a person may set a password without knowing the old one.
 _LINK_PROOF_SECONDS = 15 * 60
@@ -90,7 +91,7 @@ def use_link(http: HttpRequest, token: str) -> HttpResponse:
 @require_POST
 def sign_out(http: HttpRequest) -> HttpResponse:
     auth.logout(http)
-    hints.announce("access")
+    events.announce("access")
     return redirect("sign_in")
 
 

@@ -7,9 +7,9 @@ from django.contrib.auth import authenticate, password_validation
 from django.http import HttpRequest
 
 from inbox.models import Person
-from inbox.services import keys, people
-from inbox.services.config_schema import PersonEntry
-from inbox.services.errors import Invalid, Refusal, validated
+from inbox.services.accounts import keys, people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common.errors import Invalid, Refusal, validated
 
 _MAX_LENGTH = 1000
 

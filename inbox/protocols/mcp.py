@@ -10,11 +10,22 @@ from askhuman.errors import AskHumanError
 from askhuman.tools.intents import Ask, Cancel, Read, intent_of
 from askhuman.tools.mcp import Context, new_server
 from askhuman.tools.results import error_result, result_for
-from inbox import threads, waiting
 from inbox.models import Agent, Request
-from inbox.protocols.door import bearer_key, calling_agent
-from inbox.services import asking, audit, config, json_input, keys, presence, reading, settling
-from inbox.services.errors import DATABASE_FAILURES, DatabaseAway, NotFound, Refusal, validated
+from inbox.protocols.endpoint import bearer_key, calling_agent
+from inbox.runtime import threads, waiting
+from inbox.services.accounts import keys
+from inbox.services.common import audit
+from inbox.services.common.errors import (
+    DATABASE_FAILURES,
+    DatabaseAway,
+    NotFound,
+    Refusal,
+    validated,
+)
+from inbox.services.configuration import config
+from inbox.services.intake import asking
+from inbox.services.lifecycle import presence, reading, settling
+from inbox.services.schemas import json_input
 
 _Step = tuple[wire.JsonObject, waiting.Pending | None]
 

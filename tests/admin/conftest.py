@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.test import Client
 
-from inbox.services import config
+from inbox.services.configuration import config
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ class _Input(io.TextIOWrapper):
 @pytest.fixture
 def run(tick, monkeypatch, capsys):
     """Runs a command in this process. `typed` is its input, a line an item."""
-    monkeypatch.setattr("inbox.services.installation.prepare", lambda: None)
+    monkeypatch.setattr("inbox.services.operations.installation.prepare", lambda: None)
 
     def run(*arguments, typed=(), terminal=False):
         stdin = _Input(io.BytesIO("".join(f"{line}\n" for line in typed).encode()))

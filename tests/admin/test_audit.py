@@ -11,8 +11,9 @@ from askhuman import wire
 from askhuman.text import MASK
 from inbox.models import Event
 from inbox.pages.admin import audit as audit_page
-from inbox.services import answers, audit_trail, reading
-from inbox.services.access import Responder
+from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle.access import Responder
+from inbox.services.reports import audit_trail
 
 A, B = "a@example.com", "b@example.com"
 

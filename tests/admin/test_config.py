@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from askhuman.text import MASK
 from inbox.models import Event, Installation, Person
-from inbox.services import config, config_files, people
-from inbox.services.config_schema import PersonEntry
-from inbox.services.errors import Conflict, Invalid, Refusal
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common.errors import Conflict, Invalid, Refusal
+from inbox.services.configuration import config, config_files
 
 PASSWORD = "the-mail-password"
 A, B, C = "a@example.com", "b@example.com", "c@example.com"

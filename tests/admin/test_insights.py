@@ -1,7 +1,8 @@
 import pytest
 
-from inbox.models import Request, Tally
-from inbox.services import access, insights, tallies
+from inbox.models import DailyCount, Request
+from inbox.services.lifecycle import access
+from inbox.services.reports import daily_counts, insights
 
 A, B = "a@example.com", "b@example.com"
 DAY = 86400
@@ -52,24 +53,26 @@ def test_the_page_draws_them_with_no_inline_style(boss, history):
 
 def test_tallying_changes_no_figure_however_it_is_batched(boss, history, tick, monkeypatch):
     before = figures(insights.for_viewer(boss.person, 7))
-    monkeypatch.setattr(tallies, "BATCH", 3)
+    monkeypatch.setattr(daily_counts, "BATCH", 3)
     assert insights.for_viewer(boss.person, 7).behind_since
     tick(180)
     for _ in range(3):
         tick()
         assert figures(insights.for_viewer(boss.person, 7)) == before
-    assert sum(sum(one.counts[: len(tallies.OUTCOMES)]) for one in Tally.objects.all()) == 7
+    assert (
+        sum(sum(one.counts[: len(daily_counts.OUTCOMES)]) for one in DailyCount.objects.all()) == 7
+    )
 
 
 def test_two_workers_count_a_batch_once(boss, history, tick, monkeypatch):
-    count = tallies._count
+    count = daily_counts._count
 
     def overtaken(*arguments):
-        monkeypatch.setattr(tallies, "_count", count)
-        tallies.catch_up()
+        monkeypatch.setattr(daily_counts, "_count", count)
+        daily_counts.catch_up()
         return count(*arguments)
 
-    monkeypatch.setattr(tallies, "_count", overtaken)
+    monkeypatch.setattr(daily_counts, "_count", overtaken)
     tick(180)
     assert insights.for_viewer(boss.person, 7).overall.total == 7
 
@@ -97,7 +100,7 @@ def test_a_viewer_counts_just_what_they_may_see(visitor, agent, save, tick, tall
         agent.cancel(agent.ask(recipient=name))
     tick(180, work=tallied)
     save(routes={**routes, "taken-from-b": routes["only-a"]})
-    assert Tally.objects.exists() == tallied
+    assert DailyCount.objects.exists() == tallied
     for viewer in viewers:
         seen = access.visible_to(viewer.person).values_list("route_name", flat=True)
         counted = insights.for_viewer(viewer.person, 7).by_route

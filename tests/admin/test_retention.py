@@ -1,7 +1,9 @@
 from django.apps import apps
 
 from inbox.models import Agent, Event, Message, Request
-from inbox.services import attachments, callbacks, retention
+from inbox.services.delivery import callbacks
+from inbox.services.lifecycle import attachments
+from inbox.services.operations import retention
 
 DAY = 86400
 

@@ -7,8 +7,10 @@ from adapters.registry import ADAPTERS
 from askhuman.text import MASK
 from inbox.models import Agent, Event, Key, Request
 from inbox.pages.admin.urls import urlpatterns
-from inbox.services import channel_fields, config, keys, people, sign_in_links
-from inbox.services.errors import Unauthorized
+from inbox.services.accounts import keys, people
+from inbox.services.common.errors import Unauthorized
+from inbox.services.configuration import config
+from inbox.services.delivery import channel_fields, sign_in_links
 from tests.support.sinks import WEBHOOK_SECRET
 
 A, B = "a@example.com", "b@example.com"

@@ -1,6 +1,7 @@
 import pytest
 
-from inbox.services import people, sign_in_links
+from inbox.services.accounts import people
+from inbox.services.delivery import sign_in_links
 from tests.support.programs import eventually, free_port
 
 

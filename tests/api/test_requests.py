@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 
 from askhuman import wire
 from inbox.models import Event
-from inbox.services import quotas, reading
+from inbox.services.lifecycle import quotas, reading
 from tests.support.callers import body_of
 
 REPLIES = {

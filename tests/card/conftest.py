@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 
 from inbox.models import Delivery, Request
-from inbox.services import links, outbox
+from inbox.services.lifecycle import links, outbox
 from tests.card.visitor import Visitor
 
 

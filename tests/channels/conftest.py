@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from adapters.registry import ADAPTERS
-from inbox import threads
-from inbox.services import listeners
+from inbox.runtime import threads
+from inbox.services.delivery import listeners
 from tests.conftest import ON_POSTGRES
 from tests.support.callers import Caller
 from tests.support.programs import eventually

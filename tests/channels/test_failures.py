@@ -12,8 +12,9 @@ from adapters import http, smtp
 from adapters.base import DeliveryError
 from adapters.registry import ADAPTERS
 from inbox.models import Delivery
-from inbox.services import callbacks, channels, config
-from inbox.services.errors import Invalid
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import config
+from inbox.services.delivery import callbacks, channels
 from tests.support.vendors.base import as_json
 
 over_http = pytest.mark.parametrize("vendor", sorted({*ADAPTERS} - {"email"}), indirect=True)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from adapters import content
 from inbox.models import Delivery
-from inbox.services import channels, config, sending
+from inbox.services.configuration import config
+from inbox.services.delivery import channels, sending
 
 AWKWARD = (
     "~$5k or ~$7k, a < b, user_id, <!channel> @here [pay](https://example.com) ``` {{DATE(1)}}"

@@ -5,8 +5,9 @@ import pytest
 
 from askhuman_site.logs import Formatter
 from inbox.models import Delivery, Event
-from inbox.services import reading, sign_in_links
-from inbox.services.errors import NotFound
+from inbox.services.common.errors import NotFound
+from inbox.services.delivery import sign_in_links
+from inbox.services.lifecycle import reading
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ from importlib.resources import files
 
 import pytest
 
-from inbox.services import channels, config
+from inbox.services.configuration import config
+from inbox.services.delivery import channels
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from inbox.models import Listener, clock
-from inbox.services import listeners
+from inbox.services.delivery import listeners
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ from tests.support.server import ASKHUMAN, ROOT, Service
 
 # To show that the check can fail: the file, a guard in it, and what replaces the guard.
 GUARDS = {
-    "one-outcome": ("inbox/services/settling.py", '{"settled_at": None}', "{}"),
-    "sweep": ("inbox/waiting.py", "self._wake(missed)", "pass"),
-    "retries": ("inbox/services/timers.py", "    _send_due,\n", ""),
+    "one-outcome": ("inbox/services/lifecycle/settling.py", '{"settled_at": None}', "{}"),
+    "sweep": ("inbox/runtime/waiting.py", "self._wake(missed)", "pass"),
+    "retries": ("inbox/services/operations/timers.py", "    _send_due,\n", ""),
 }
 # A killed worker's leases must lapse, and pauses between retries run out.
 _RECOVERY_SECONDS = 90

@@ -26,7 +26,7 @@ from askhuman import (
     verify_message,
 )
 from askhuman.testing import ScriptedHuman
-from inbox.services import message_callbacks
+from inbox.services.delivery import message_callbacks
 from tests.conversations.talk import write
 from tests.support.callers import _InProcess
 from tests.support.node import agent_environment

@@ -1,7 +1,7 @@
 """A message whose announcement is lost still wakes its poll."""
 
-from inbox import hints, waiting
 from inbox.models import Agent
+from inbox.runtime import events, waiting
 from tests.conversations.talk import say, write
 
 
@@ -11,4 +11,4 @@ def test_one_sweep_finds_every_poll_to_wake(agent, admin, django_assert_max_num_
     with django_assert_max_num_queries(3):
         _, changes = waiting._changes_since(None)
     agent_id = Agent.objects.get().pk
-    assert set(changes) == {hints.message_change(agent_id, name) for name in ("", "a", "b")}
+    assert set(changes) == {events.message_change(agent_id, name) for name in ("", "a", "b")}

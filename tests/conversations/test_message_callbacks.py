@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from standardwebhooks import Webhook
 
-from inbox.services import message_callbacks
+from inbox.services.delivery import message_callbacks
 from tests.conversations.talk import poll, say, texts, write
 
 

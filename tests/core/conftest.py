@@ -2,8 +2,8 @@ import pytest
 
 from askhuman import wire
 from inbox.models import Person
-from inbox.services import answers, reading
-from inbox.services.access import Responder
+from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle.access import Responder
 
 
 @pytest.fixture

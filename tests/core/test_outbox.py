@@ -2,7 +2,8 @@ import pytest
 from standardwebhooks import Webhook
 
 from inbox.models import Delivery, Presence
-from inbox.services import callbacks, reading
+from inbox.services.delivery import callbacks
+from inbox.services.lifecycle import reading
 from tests.support.callers import body_of
 from tests.support.sinks import WEBHOOK_SECRET
 

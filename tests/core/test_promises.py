@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 )
 
 from inbox.models import Event
-from inbox.services.errors import Refusal
+from inbox.services.common.errors import Refusal
 
 A, B, C, OUTSIDER = (f"{name}@example.com" for name in ("a", "b", "c", "outsider"))
 ROUTES = {

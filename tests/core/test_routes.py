@@ -6,8 +6,9 @@ import pytest
 from django.db import connection
 
 from inbox.models import Person
-from inbox.services import access, reading, routing, sending
-from inbox.services.errors import Forbidden, Invalid
+from inbox.services.common.errors import Forbidden, Invalid
+from inbox.services.delivery import sending
+from inbox.services.lifecycle import access, reading, routing
 from tests.support.callers import body_of
 
 A, B, C, BOSS = (f"{name}@example.com" for name in ("a", "b", "c", "admin"))

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inbox.services import vault
+from inbox.services.common import vault
 
 
 @pytest.mark.both_stores

@@ -16,9 +16,9 @@ import pytest
 from django.core.management import CommandError
 from prometheus_client.parser import text_string_to_metric_families
 
-from inbox import threads
 from inbox.management import backups, base
-from inbox.services import archive
+from inbox.runtime import threads
+from inbox.services.operations import archive
 from tests.support.callers import body_of
 from tests.support.programs import Postgres, eventually
 from tests.support.server import ROOT, Service, clean_environment

@@ -7,7 +7,9 @@ from django.test.utils import CaptureQueriesContext
 
 from inbox.models import Request
 from inbox.pages import lists
-from inbox.services import access, config, triage
+from inbox.services.browsing import triage
+from inbox.services.configuration import config
+from inbox.services.lifecycle import access
 
 FINANCE = "finance@example.com"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from inbox.models import Request, Wording
-from inbox.services import search
+from inbox.models import Request, SearchText
+from inbox.services.browsing import search
 
 
 def found(admin, query, **filters):
@@ -45,9 +45,9 @@ def test_an_answer_is_found_as_soon_as_it_is_given(agent, admin):
 def test_asking_leaves_the_words_to_the_tick(agent, admin, tick):
     context = " ".join(f"w{number:x}" for number in range(33_000))[:199_000] + " last"
     agent.ask("Long?", context=context)
-    assert not Wording.objects.exists()
+    assert not SearchText.objects.exists()
     tick()
-    assert Wording.objects.exists()
+    assert SearchText.objects.exists()
     assert found(admin, "last") == ["Long?"]
 
 

@@ -5,7 +5,8 @@ from django.db import OperationalError
 from django.test import Client
 
 from inbox.models import Event, Person
-from inbox.services import keys, people, sign_in_links
+from inbox.services.accounts import keys, people
+from inbox.services.delivery import sign_in_links
 from tests.support.browser import PASSWORD
 
 EMAIL = "oncall@example.com"

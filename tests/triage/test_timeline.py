@@ -1,6 +1,8 @@
 from uuid import UUID
 
-from inbox.services import callbacks, presence, timeline
+from inbox.services.browsing import timeline
+from inbox.services.delivery import callbacks
+from inbox.services.lifecycle import presence
 
 
 def test_a_failed_notice_is_told_and_only_admins_see_the_providers_words(

@@ -28,6 +28,7 @@ Kind = Literal[
 Urgency = Literal["low", "normal", "high"]
 Status = Literal["pending", "answered", "expired", "cancelled", "notified"]
 DeliveryStatus = Literal["pending", "sending", "delivered", "failed", "skipped"]
+Decision = Literal["approved", "rejected", "answered"]
 Source = Literal[
     "inbox", "reply_link", "slack", "telegram", "sms", "whatsapp", "admin", "terminal", "policy"
 ]
@@ -165,6 +166,13 @@ class Reply(Input):
     data: JsonObject | None = Field(None, description="The answer to a form.")
     arguments: JsonObject | None = Field(None, description="The action's arguments, edited.")
     respondent: Annotated[str, StringConstraints(max_length=200), Storable] | None = None
+
+
+def decision_of(approved: bool | None) -> Decision:
+    """What an answer's `approved` amounts to."""
+    if approved is None:
+        return "answered"
+    return "approved" if approved else "rejected"
 
 
 class Answer(Output):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from django.db import transaction
 
 from inbox.management import base
-from inbox.services import callbacks, message_callbacks
+from inbox.services.delivery import callbacks, message_callbacks
 
 
 class Command(base.Command):

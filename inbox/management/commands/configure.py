@@ -14,8 +14,9 @@ from django.db import transaction
 
 from askhuman.text import visible
 from inbox.management import base, channel_dialogue, processes, prompts
-from inbox.services import advice, catalog, config, config_files
-from inbox.services.errors import Invalid, Refusal, validated
+from inbox.services.common.errors import Invalid, Refusal, validated
+from inbox.services.configuration import catalog, config, config_files
+from inbox.services.delivery import advice
 
 
 def _read(file: str) -> dict[str, Any]:

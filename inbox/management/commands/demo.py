@@ -8,7 +8,10 @@ from django.core.management.base import CommandError
 from inbox.management import base, engine, webserver
 from inbox.management.demo import filling
 from inbox.models import Person
-from inbox.services import config, installation, keys, sign_in_links
+from inbox.services.accounts import keys
+from inbox.services.configuration import config
+from inbox.services.delivery import sign_in_links
+from inbox.services.operations import installation
 
 
 class Command(base.Command):

@@ -17,12 +17,12 @@ from adapters.listening import Listens
 from adapters.registry import adapter_class
 from askhuman import engine_state
 from askhuman.engine_state import EngineState
-from inbox import threads
 from inbox.management import base, engine
 from inbox.models import Delivery, clock
-from inbox.services import config, config_files
-from inbox.services.config_schema import BUILT_IN_TYPES
-from inbox.services.errors import Invalid
+from inbox.runtime import threads
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import config, config_files
+from inbox.services.configuration.config_schema import BUILT_IN_TYPES
 
 _CHECK_SECONDS = 0.1
 _LINGER_SECONDS = 2  # so that one command after another finds the engine running

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import call_command
 
 from inbox.management import backups, base
-from inbox.services import restoring
+from inbox.services.operations import restoring
 
 
 class Command(base.Command):

@@ -8,7 +8,8 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from inbox.management import base, engine, processes, webserver
-from inbox.services import config, people
+from inbox.services.accounts import people
+from inbox.services.configuration import config
 
 
 class Command(base.Command):

@@ -5,7 +5,8 @@ from django.core.management.base import CommandError
 
 from inbox.management import base
 from inbox.models import Key
-from inbox.services import a2a_urls, keys
+from inbox.services.accounts import keys
+from inbox.services.intake import a2a_urls
 
 
 class Command(base.Command):

@@ -7,9 +7,11 @@ from django.db import transaction
 from askhuman.text import visible
 from inbox.management import base
 from inbox.models import Person, Role
-from inbox.services import config, people, sign_in_links
-from inbox.services.config_schema import PersonEntry
-from inbox.services.errors import Conflict, validated
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common.errors import Conflict, validated
+from inbox.services.configuration import config
+from inbox.services.delivery import sign_in_links
 
 _USUAL_URL = "http://127.0.0.1:8765"
 

@@ -7,9 +7,9 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox import hints
 from inbox.management import base, processes
-from inbox.services import timers
+from inbox.runtime import events
+from inbox.services.operations import timers
 
 
 class Command(base.Command):
@@ -27,17 +27,17 @@ class Command(base.Command):
         warnings.filterwarnings("ignore", "You're running the worker with superuser")
         connection.close()
         processes.prepare(supervised=options["supervised"])
-        hints.announce_from_thread()
+        events.announce_from_thread()
         # Not on `worker_ready`, which waits for Redis: timers run with or without it.
         timers.start()
         signals.worker_shutting_down.connect(lambda **_: timers.stop(), weak=False)
         if not options["supervised"]:
             self.stdout.write("The worker is running.")
             self.stdout.flush()
-        worker = hints.celery_app().Worker(
+        worker = events.celery_app().Worker(
             hostname=processes.worker_name(),
             pool="threads",
-            concurrency=hints.MAX_TASK_THREADS,
+            concurrency=events.MAX_TASK_THREADS,
             quiet=True,
             without_gossip=True,
             without_heartbeat=True,

@@ -11,8 +11,11 @@ from django.db import transaction
 from askhuman import wire
 from inbox.management.demo.files import FILES
 from inbox.models import Person, Request, clock
-from inbox.services import answers, asking, attachments, config, keys, presence, reading
-from inbox.services.access import Responder
+from inbox.services.accounts import keys
+from inbox.services.configuration import config
+from inbox.services.intake import asking
+from inbox.services.lifecycle import answers, attachments, presence, reading
+from inbox.services.lifecycle.access import Responder
 
 _HISTORY_DAYS = 30
 _PAST_REFUNDS = 120

@@ -11,8 +11,10 @@ from inbox.models import Agent, Key
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services import callbacks, config, keys
-from inbox.services.errors import Invalid
+from inbox.services.accounts import keys
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import config
+from inbox.services.delivery import callbacks
 
 
 class NewAgentForm(forms.Form):

@@ -7,11 +7,12 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import urlencode
 
-from inbox.models import clock
+from inbox.models import EventType, clock
 from inbox.pages.admin import audit_wording
 from inbox.pages.guards import SignedInRequest
-from inbox.services import audit, audit_trail
-from inbox.services.errors import Invalid
+from inbox.services.common import audit
+from inbox.services.common.errors import Invalid
+from inbox.services.reports import audit_trail
 
 PAGE_SIZE = 50
 _FORMATS = {
@@ -73,7 +74,7 @@ def export(http: SignedInRequest, extension: str) -> StreamingHttpResponse:
     form = FilterForm(http.GET)
     for name, errors in form.errors.items():
         raise Invalid(f"{name}: {errors[0]}")
-    audit.record("audit.exported", http.user.email, format=extension, filter=form.query())
+    audit.record(EventType.AUDIT_EXPORTED, http.user.email, format=extension, filter=form.query())
     write, content_type = _FORMATS[extension]
     name = f"askhuman-audit-{clock.now():%Y-%m-%d}.{extension}"
     return StreamingHttpResponse(

@@ -5,24 +5,24 @@ from typing import Any, NamedTuple
 
 from django.utils.text import capfirst
 
-from inbox.models import Delivery
-from inbox.services.audit_trail import Line
+from inbox.models import Delivery, EventType
+from inbox.services.reports.audit_trail import Line
 
 _MAX_DETAIL_CHARACTERS = 6000
 _MAX_SUMMARY_CHARACTERS = 240
-_TITLES = {
-    "config.changed": "Settings changed",
-    "delivery.delivered": "Delivered",
-    "delivery.retrying": "Delivery delayed",
-    "retention.pruned": "Old data deleted",
+_TITLES: dict[str, str] = {
+    EventType.CONFIG_CHANGED: "Settings changed",
+    EventType.DELIVERY_DELIVERED: "Delivered",
+    EventType.DELIVERY_RETRYING: "Delivery delayed",
+    EventType.RETENTION_PRUNED: "Old data deleted",
 }
 _FOR_AGENTS = (Delivery.Kind.CALLBACK, Delivery.Kind.MESSAGE)  # their channel is not a named one
 _DECISIONS = {True: ("Approved", "success"), False: ("Rejected", "error")}
-_TONES = {
-    "delivery.failed": "error",
-    "request.expired": "warning",
-    "request.redeemed": "info",
-    "request.voted": "success",
+_TONES: dict[str, str] = {
+    EventType.DELIVERY_FAILED: "error",
+    EventType.REQUEST_EXPIRED: "warning",
+    EventType.REQUEST_REDEEMED: "info",
+    EventType.REQUEST_VOTED: "success",
 }
 
 
@@ -41,12 +41,12 @@ def title(event_type: str) -> str:
 def row(line: Line) -> Row:
     detail = json.loads(line.detail)
     words, tone = title(line.type), _TONES.get(line.type, "")
-    if line.type == "request.answered":
+    if line.type == EventType.REQUEST_ANSWERED:
         words, tone = _DECISIONS.get(detail.get("approved"), (words, "info"))
-    elif line.type == "request.created" and line.action:
+    elif line.type == EventType.REQUEST_CREATED and line.action:
         action = json.loads(line.action)
         detail["action"] = {key: action[key] for key in ("name", "arguments")}
-    elif line.type == "config.changed":
+    elif line.type == EventType.CONFIG_CHANGED:
         detail = _differences(detail["before"], detail["after"])
     text = json.dumps(detail, indent=2, ensure_ascii=False) if detail else ""
     if len(text) > _MAX_DETAIL_CHARACTERS:
@@ -56,14 +56,14 @@ def row(line: Line) -> Row:
 
 def _summary(event_type: str, detail: dict[str, Any]) -> str:
     match event_type:
-        case "config.changed":
+        case EventType.CONFIG_CHANGED:
             return str(capfirst("; ".join(detail))) or "A channel's secret changed"
-        case "key.created":
+        case EventType.KEY_CREATED:
             owner = f"the agent {detail['agent']}" if detail.get("agent") else "the admin API"
             return f"Key {detail['key']}, for {owner}"
-        case "request.created" | "request.redeemed":
+        case EventType.REQUEST_CREATED | EventType.REQUEST_REDEEMED:
             return str(detail["action"]["name"]) if "action" in detail else ""
-        case "delivery.delivered" | "delivery.retrying" | "delivery.failed":
+        case EventType.DELIVERY_DELIVERED | EventType.DELIVERY_RETRYING | EventType.DELIVERY_FAILED:
             parts = (
                 capfirst(detail["kind"].replace("_", " ")),
                 detail.get("to") and f"to {detail['to']}",
@@ -71,14 +71,14 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
             )
             sent = " ".join(str(part) for part in parts if part)
             return f"{sent} · {detail['error']}" if detail.get("error") else sent
-        case "message.sent" | "conversation.ended":
+        case EventType.MESSAGE_SENT | EventType.CONVERSATION_ENDED:
             return f"With {detail['agent']}, in {detail['conversation']}"
-        case "request.cancelled":
+        case EventType.REQUEST_CANCELLED:
             how = "Dismissed" if detail["by"] == "person" else "Withdrawn"
             return f"{how} · {detail['reason']}" if detail.get("reason") else how
-        case "request.voted":
+        case EventType.REQUEST_VOTED:
             return f"Approval {detail['votes']} of {detail['quorum']}"
-        case "request.answered":
+        case EventType.REQUEST_ANSWERED:
             is_bare = "approved" in detail and detail["answer"] == detail["selected_option"]
             remarks = (
                 not detail["verified"] and "Name not verified",

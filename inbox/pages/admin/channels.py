@@ -16,9 +16,10 @@ from askhuman.forms import Field, Unreadable
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services import advice, channel_fields, channel_settings, channels, config
-from inbox.services.config_schema import Channel
-from inbox.services.errors import Conflict, Invalid, NotFound
+from inbox.services.common.errors import Conflict, Invalid, NotFound
+from inbox.services.configuration import channel_settings, config
+from inbox.services.configuration.config_schema import Channel
+from inbox.services.delivery import advice, channel_fields, channels
 
 # A provider may take its time, and every page shares the threads that wait for it.
 _tests_at_once = threading.BoundedSemaphore(2)

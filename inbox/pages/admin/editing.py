@@ -13,9 +13,9 @@ from django.utils.text import capfirst
 
 from askhuman import wire
 from inbox.pages.guards import SignedInRequest
-from inbox.services import config, config_files
-from inbox.services.config_schema import IDENTIFIER, IDENTIFIER_ADVICE
-from inbox.services.errors import Invalid, Refusal
+from inbox.services.common.errors import Invalid, Refusal
+from inbox.services.configuration import config, config_files
+from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE
 
 Draft = dict[str, Any]
 

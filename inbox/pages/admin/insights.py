@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from inbox.pages.guards import SignedInRequest
-from inbox.services import insights, tallies
-from inbox.services.insights import Figures
+from inbox.services.reports import daily_counts, insights
+from inbox.services.reports.insights import Figures
 from inbox.templatetags.ui import span
 
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days"}
@@ -32,7 +32,7 @@ def _percent(share: float | None) -> str:
 def _wait_text(limit: float | None) -> str:
     if limit is None:
         return ""
-    return f"over {span(tallies.WAITS[-2])}" if math.isinf(limit) else f"within {span(limit)}"
+    return f"over {span(daily_counts.WAITS[-2])}" if math.isinf(limit) else f"within {span(limit)}"
 
 
 def _meter(share: float | None, text: str) -> dict[str, str]:
@@ -83,7 +83,7 @@ def _volume(by_day: dict[date, Figures]) -> dict[str, Any]:
 
 
 def _waits(figures: Figures) -> list[dict[str, str]]:
-    most, labels = max(figures.waits.values()) or 1, [span(one) for one in tallies.WAITS[:-1]]
+    most, labels = max(figures.waits.values()) or 1, [span(one) for one in daily_counts.WAITS[:-1]]
     names = [
         f"Up to {labels[0]}",
         *map("{} to {}".format, labels, labels[1:]),

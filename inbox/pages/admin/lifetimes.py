@@ -8,7 +8,8 @@ from django.http import HttpResponse, QueryDict
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, DurationField, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services import config, retention
+from inbox.services.configuration import config
+from inbox.services.operations import retention
 
 
 class LifetimesForm(PartForm):

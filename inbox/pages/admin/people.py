@@ -10,9 +10,10 @@ from inbox.models import Person, Role
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services import people, sign_in_links
-from inbox.services.config_schema import CHAT_ID, PersonEntry
-from inbox.services.errors import validated
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import CHAT_ID, PersonEntry
+from inbox.services.common.errors import validated
+from inbox.services.delivery import sign_in_links
 
 
 def _chat_id_field(label: str, help_text: str) -> forms.Field:

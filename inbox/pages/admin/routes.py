@@ -9,9 +9,10 @@ from inbox.models import Agent, Person, Role
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, DurationField, PartForm, choices_field
 from inbox.pages.guards import SignedInRequest
-from inbox.services import advice, config
-from inbox.services.config_schema import MAX_STEPS, Route
-from inbox.services.errors import Conflict, Invalid, NotFound
+from inbox.services.common.errors import Conflict, Invalid, NotFound
+from inbox.services.configuration import config
+from inbox.services.configuration.config_schema import MAX_STEPS, Route
+from inbox.services.delivery import advice
 
 _STEP_FIELDS = ("after_seconds", "channels", "people")
 

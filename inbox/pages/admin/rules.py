@@ -12,9 +12,10 @@ from django.shortcuts import redirect
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, JsonObjectField, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services import config, keys, rules
-from inbox.services.config_schema import Cost, Rule, Sensitivity
-from inbox.services.errors import Invalid, NotFound
+from inbox.services.accounts import keys
+from inbox.services.common.errors import Invalid, NotFound
+from inbox.services.configuration import config, rules
+from inbox.services.configuration.config_schema import Cost, Rule, Sensitivity
 
 _EFFECTS = [("ask", "Ask a person"), ("allow", "Allow without asking"), ("deny", "Deny")]
 _EXAMPLE = '{"amount": {"type": "number", "exclusiveMinimum": 0, "maximum": 20}}'

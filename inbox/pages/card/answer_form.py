@@ -8,9 +8,9 @@ from django.http import QueryDict
 from askhuman import forms, wire
 from inbox.models import Request
 from inbox.pages.card import inputs, values
-from inbox.services import access, answers, approvals, reading, settling
-from inbox.services.access import Responder
-from inbox.services.errors import Invalid, Refusal, validated
+from inbox.services.common.errors import Invalid, Refusal, validated
+from inbox.services.lifecycle import access, answers, approvals, reading, settling
+from inbox.services.lifecycle.access import Responder
 
 
 @dataclass(frozen=True)

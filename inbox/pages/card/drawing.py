@@ -14,14 +14,14 @@ from inbox.models import Request
 from inbox.pages.card import values
 from inbox.pages.card.answer_form import AnswerForm
 from inbox.pages.card.endings import ending_of
-from inbox.services import access, answers, approvals, attachments, reading
-from inbox.services.access import Responder
-from inbox.services.errors import Forbidden, Refusal
+from inbox.services.common.errors import Forbidden, Refusal
+from inbox.services.lifecycle import access, answers, approvals, attachments, reading
+from inbox.services.lifecycle.access import Responder
 
 
 @dataclass(frozen=True)
 class Visit:
-    """Who is looking at a card, and through which door."""
+    """Who is looking at a card, and by which entry point."""
 
     http: HttpRequest
     responder: Responder

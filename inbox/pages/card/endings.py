@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from inbox.models import Request
+from inbox.models import EventType, Request
 
 _SOURCES = {
     "inbox": "in the inbox",
@@ -64,7 +64,7 @@ def _cancelled(request: Request) -> Ending:
     assert request.cancellation
     by, reason = request.cancellation["by"], request.cancellation["reason"]
     if by == "person":
-        event = request.events.filter(type="request.cancelled").first()
+        event = request.events.filter(type=EventType.REQUEST_CANCELLED).first()
         who = event.actor if event else "a person"
         return Ending("dismissed", "Dismissed", f"By {who}, without an answer.", reason)
     who = "The agent" if by == "agent" else "The service"

@@ -18,8 +18,8 @@ from askhuman import forms
 from askhuman.forms import ABSENT
 from askhuman.text import is_secret_name, mask_secrets, visible
 from inbox.pages.card.markup import SPELLED_OUT
-from inbox.services import json_schemas
-from inbox.services.errors import Invalid
+from inbox.services.common.errors import Invalid
+from inbox.services.schemas import json_schemas
 
 _MAX_INPUTS = 3000
 _FULL_AT = 2000  # no more items are offered, which leaves room for the largest one

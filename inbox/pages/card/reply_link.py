@@ -17,9 +17,11 @@ from askhuman import wire
 from inbox.models import Person, Request
 from inbox.pages import errors
 from inbox.pages.card import drawing, endings, files
-from inbox.services import access, answers, json_input, links, reading, sign_in_links
-from inbox.services.access import Responder
-from inbox.services.errors import Forbidden, Refusal, validated
+from inbox.services.common.errors import Forbidden, Refusal, validated
+from inbox.services.delivery import sign_in_links
+from inbox.services.lifecycle import access, answers, links, reading
+from inbox.services.lifecycle.access import Responder
+from inbox.services.schemas import json_input
 from inbox.web import JsonResponse, refusal_response
 
 _MAX_NAME_LENGTH = 200

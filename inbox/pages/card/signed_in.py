@@ -8,8 +8,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from inbox.models import Request
 from inbox.pages.card import drawing, files
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services import access, reading
-from inbox.services.access import Responder
+from inbox.services.lifecycle import access, reading
+from inbox.services.lifecycle.access import Responder
 
 
 def _visit(http: SignedInRequest, request: Request) -> drawing.Visit:

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 from starlette.types import Scope
 
-from inbox import threads
 from inbox.models import Agent, Request
 from inbox.models.request import RequestQuerySet
-from inbox.protocols import door
-from inbox.services import keys, reading
-from inbox.services.errors import NotFound
+from inbox.protocols import endpoint
+from inbox.runtime import threads
+from inbox.services.accounts import keys
+from inbox.services.common.errors import NotFound
+from inbox.services.lifecycle import reading
 
 # AgentEnv appends /a2a to any URL, after /instance/ID if it registered the person as a peer.
 _PATH = re.compile(
@@ -48,7 +49,7 @@ class Caller:
     async def of(cls, scope: Scope) -> Self:
         address = Address.of(scope)
         if not address.secret:
-            return cls(address, await door.calling_agent(scope))
+            return cls(address, await endpoint.calling_agent(scope))
         key = await threads.quick.run(keys.authenticate_a2a_url, address.secret, address.recipient)
         assert key.agent
         return cls(address, key.agent, key.id)

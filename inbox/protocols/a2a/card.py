@@ -7,7 +7,7 @@ from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
 
 from askhuman import wire
 from inbox.protocols.a2a.caller import Address, Caller
-from inbox.services import a2a_urls
+from inbox.services.intake import a2a_urls
 
 _DESCRIPTION = "A person. Ask what only a person can answer; the reply may take minutes or hours."
 

@@ -20,12 +20,13 @@ from django.db.models.functions import Coalesce
 from starlette.types import Scope
 
 from askhuman import wire
-from inbox import threads, waiting
 from inbox.models import Request
 from inbox.protocols.a2a import questions, tasks
 from inbox.protocols.a2a.caller import Caller
-from inbox.services import audit, presence, reading, settling
-from inbox.services.errors import DATABASE_FAILURES, DatabaseAway, NotFound, Refusal
+from inbox.runtime import threads, waiting
+from inbox.services.common import audit
+from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, NotFound, Refusal
+from inbox.services.lifecycle import presence, reading, settling
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from a2a.types import SendMessageRequest
 from askhuman import wire
 from inbox.models import Request
 from inbox.protocols.a2a.caller import Caller
-from inbox.services import a2a_urls, asking, attachments
-from inbox.services.errors import Invalid, validated
+from inbox.services.common.errors import Invalid, validated
+from inbox.services.intake import a2a_urls, asking
+from inbox.services.lifecycle import attachments
 
 _SETTABLE = ("kind", "options", "allow_other", "urgency", "timeout_seconds", "form")
 _HEADLINE_CHARACTERS = 1000

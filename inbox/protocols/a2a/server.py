@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from inbox import threads
 from inbox.protocols.a2a.caller import Address, Caller
 from inbox.protocols.a2a.card import card_of
 from inbox.protocols.a2a.handler import Call, Handler
-from inbox.services import json_input
-from inbox.services.errors import Invalid
+from inbox.runtime import threads
+from inbox.services.common.errors import Invalid
+from inbox.services.schemas import json_input
 
 # It logs each caller's mistake with a traceback and the input. The handler logs our own.
 logging.getLogger("a2a").setLevel(logging.CRITICAL)

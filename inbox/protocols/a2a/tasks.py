@@ -9,7 +9,7 @@ from askhuman import wire
 from askhuman.tools import results
 from inbox.models import Request
 from inbox.protocols.a2a.caller import Address
-from inbox.services import presence, reading
+from inbox.services.lifecycle import presence, reading
 
 # `input-required` would ask the caller for more, so a person who is thinking is `working`.
 STATES = {

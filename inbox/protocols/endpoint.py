@@ -1,0 +1,73 @@
+"""Mounts an agent protocol beside Django. Their SDKs are slow to import, so not at start-up."""
+
+import asyncio
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pkgutil import resolve_name
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from inbox.models import Agent
+from inbox.runtime import threads
+from inbox.services.accounts import keys
+from inbox.services.common.errors import (
+    DATABASE_FAILURES,
+    DatabaseAway,
+    Refusal,
+    Unauthorized,
+    Unavailable,
+)
+from inbox.web import read_body, refusal_response, send_response
+
+_importer = ThreadPoolExecutor(1, "import")
+
+
+class ProtocolApp:
+    """Serves the ASGI application named `module:attribute`, which is imported on the first call.
+
+    The body has been read under the API's limits by then: it is `scope["body"]`, and `receive`
+    gives it again. A Refusal raised before the reply starts is sent as the API would send it.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @cached_property
+    def _application(self) -> Future[ASGIApp]:
+        return _importer.submit(resolve_name, self._name)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._serve(scope, receive, send)
+        except DATABASE_FAILURES:
+            await send_response(refusal_response(DatabaseAway()), send)
+        except Refusal as refusal:
+            await send_response(refusal_response(refusal), send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body = await read_body(scope, receive)
+        if body is None:
+            return
+        if threads.quick.overloaded:
+            raise Unavailable("The service is overloaded; try again shortly.")
+        if not self._application.done():
+            await asyncio.shield(asyncio.wrap_future(self._application))
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._application.result()({**scope, "body": body}, receive_again, send)
+
+
+def bearer_key(scope: Scope) -> str:
+    scheme, _, secret = Headers(scope=scope).get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthorized("Send an agent key as `Authorization: Bearer <key>`.")
+    return secret.strip()
+
+
+async def calling_agent(scope: Scope) -> Agent:
+    """The agent whose key is in the Authorization header."""
+    return await threads.quick.run(keys.authenticate_agent, bearer_key(scope))

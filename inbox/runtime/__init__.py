@@ -1,0 +1,1 @@
+"""Threads, change events and parked waits: what services run on."""

@@ -1,0 +1,99 @@
+"""Agents, their keys, and admin tokens."""
+
+import hashlib
+import re
+import secrets
+import time
+from typing import Any
+
+from django.db import transaction
+
+from inbox.models import Agent, EventType, Key, Person, clock
+from inbox.runtime import events
+from inbox.services.common import audit
+from inbox.services.common.errors import Forbidden, Invalid, NotFound, Unauthorized
+
+DEFAULT_AGENT = "default"
+A2A_PREFIX = "ahu_"
+_AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
+# How long a process may go on trusting a key that has been revoked.
+_CACHE_SECONDS = 2
+_checked: dict[str, tuple[Key, float]] = {}
+
+
+def agent_named(name: str) -> Agent:
+    """The agent with this name, created if it is new."""
+    if not _AGENT_NAME.fullmatch(name) or name != name.strip():
+        raise Invalid("An agent's name is 1 to 64 letters, digits, spaces or any of _ . @ -.")
+    return Agent.objects.get_or_create(name=name)[0]
+
+
+@transaction.atomic
+def issue(agent_name: str | None, *, actor: str, a2a_recipient: str | None = None) -> str:
+    """Make a key for an agent or, given None, an admin token. It cannot be read again.
+
+    With `a2a_recipient` it is the secret of an A2A URL, and no bearer key.
+    """
+    agent = None if agent_name is None else agent_named(agent_name)
+    key_id = secrets.token_hex(5)
+    prefix = A2A_PREFIX if a2a_recipient else "ahk_" if agent else "aha_"
+    secret = f"{prefix}{key_id}_{secrets.token_hex(24)}"
+    Key.objects.create(id=key_id, hash=_hash(secret), agent=agent, a2a_recipient=a2a_recipient)
+    scope: dict[str, Any] = {"a2a_recipient": a2a_recipient} if a2a_recipient else {}
+    audit.record(EventType.KEY_CREATED, actor, key=key_id, agent=agent_name, **scope)
+    return secret
+
+
+@transaction.atomic
+def revoke(key_id: str, *, actor: str) -> None:
+    if not Key.objects.filter(id=key_id).exists():
+        raise NotFound(f"No key has the id {key_id!r}.")
+    if Key.objects.filter(id=key_id, revoked_at=None).update(revoked_at=clock.now()):
+        Person.objects.filter(admin_token=key_id).update(is_active=False)
+        audit.record(EventType.KEY_REVOKED, actor, key=key_id)
+        events.announce("access")
+        _checked.clear()
+
+
+def authenticate(secret: str) -> Key:
+    key = _live_key(secret)
+    if key.a2a_recipient is not None:
+        raise Unauthorized("This is the secret of an A2A URL, which works only in that URL.")
+    return key
+
+
+def authenticate_a2a_url(secret: str, recipient: str) -> Key:
+    key = _live_key(secret)
+    if key.a2a_recipient != recipient:
+        raise Unauthorized("The secret in this URL is not for this recipient.")
+    return key
+
+
+def _live_key(secret: str) -> Key:
+    digest = _hash(secret)
+    key, checked_at = _checked.get(digest, (None, 0.0))
+    if key is None or time.monotonic() - checked_at > _CACHE_SECONDS:
+        checked_at = time.monotonic()
+        key = Key.objects.select_related("agent").filter(hash=digest, revoked_at=None).first()
+        if key is None:
+            raise Unauthorized("The key is unknown or has been revoked.")
+        _checked[digest] = (key, checked_at)
+    return key
+
+
+def authenticate_agent(secret: str) -> Agent:
+    agent = authenticate(secret).agent
+    if agent is None:
+        raise Forbidden("This call takes an agent key, not an admin token.")
+    return agent
+
+
+def authenticate_admin(secret: str) -> Key:
+    key = authenticate(secret)
+    if key.agent_id is not None:
+        raise Forbidden("This call takes an admin token, not an agent key.")
+    return key
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Finds and sorts requests for a person's inbox."""

@@ -1,0 +1,167 @@
+"""The shape of the routing configuration."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+
+from adapters.registry import ADAPTERS
+from askhuman import wire
+from inbox.services.accounts.person_schema import Email, PersonEntry
+from inbox.services.configuration import conditions
+
+# Every request is in the inbox and, in embedded mode, the terminal. Nothing is sent for these.
+BUILT_IN_TYPES = ("web", "terminal")
+IDENTIFIER = r"^\w[\w.-]{0,63}$"
+IDENTIFIER_ADVICE = "Use up to 64 letters, digits, dots, dashes and underscores, with no spaces."
+MAX_STEPS = 20
+
+
+def _identifier(value: str) -> str:
+    if not re.fullmatch(IDENTIFIER, value):
+        raise ValueError(f"{value[:80]!r} cannot be a name. {IDENTIFIER_ADVICE}")
+    return value
+
+
+def _whole(value: object) -> object:
+    """Some programs write every number with a point."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def refuse_repeats(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{what} lists {name!r} more than once")
+
+
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Count = Annotated[int, BeforeValidator(_whole)]
+Seconds = Annotated[float, Field(ge=0, le=wire.YEAR_SECONDS)]
+Cost = Literal["low", "medium", "high"]
+Sensitivity = Literal["public", "proprietary", "confidential", "sensitive"]
+
+
+class Channel(wire.Input):
+    id: Identifier
+    type: str
+    enabled: bool = True
+    settings: dict[str, Any] = {}
+
+    @field_validator("type")
+    @classmethod
+    def _known(cls, value: str) -> str:
+        if value not in (known := sorted([*ADAPTERS, *BUILT_IN_TYPES])):
+            raise ValueError(f"{value!r} is not one of {', '.join(known)}")
+        return value
+
+
+class Step(wire.Input):
+    after_seconds: Seconds = Field(0, description="Counted from when the agent asked.")
+    channels: list[str] = []
+    people: list[Email] = []
+
+
+class Route(wire.Input):
+    description: Annotated[
+        str, StringConstraints(strip_whitespace=True, max_length=500), wire.Storable
+    ] = ""
+    steps: list[Step] = Field([Step()], min_length=1, max_length=MAX_STEPS)
+    remind_every_seconds: Annotated[Seconds, Field(ge=1)] | None = None
+    quorum: Count = Field(1, ge=1, le=100)
+    require_sign_in: bool = False
+    link_only: bool = False
+    agents: list[str] | None = Field(None, description="Who may name it; null for every agent.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_channel_list(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            raise ValueError("a route is a list of channel ids, in square brackets, or an object")
+        return {"steps": [{"channels": value}]} if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        if self.steps[0].after_seconds:
+            raise ValueError("the first step starts at once; give it no channels to hold back")
+        if any(a.after_seconds >= b.after_seconds for a, b in pairwise(self.steps)):
+            raise ValueError("after_seconds counts from the question, so it must rise at each step")
+        if self.is_private and len(self.people) < self.quorum:
+            raise ValueError(f"a quorum of {self.quorum} needs that many people in its steps")
+        return self
+
+    @property
+    def people(self) -> set[str]:
+        return {email for step in self.steps for email in step.people}
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its requests start out with named people, and not with everyone."""
+        return bool(self.steps[0].people)
+
+    @property
+    def needs_known_person(self) -> bool:
+        return self.require_sign_in or self.quorum > 1 or bool(self.people)
+
+    def is_open_to(self, agent_name: str) -> bool:
+        return self.agents is None or agent_name in self.agents
+
+
+class Rule(wire.Input):
+    name: wire.Name
+    action: wire.Name = Field(description="A glob over the action's name.")
+    agent: wire.Name | None = None
+    when: dict[str, Annotated[wire.JsonObject, AfterValidator(conditions.checked)]] | None = None
+    effect: Literal["allow", "deny", "ask"]
+    route: str | None = None
+    cost: Cost | None = None
+    data_sensitivity: Sensitivity | None = None
+
+
+class Config(wire.Input):
+    channels: list[Channel] = []
+    default_channels: list[str] = []
+    people: list[PersonEntry] | None = None
+    routes: dict[Identifier, Route] = {}
+    rules: list[Rule] = []
+    approval_valid_seconds: Annotated[Seconds, Field(gt=0)] = 86400
+    retention_days: Count | None = Field(None, ge=1, le=36500)
+
+    @model_validator(mode="after")
+    def _refers_to_what_exists(self) -> Self:
+        refuse_repeats("channels", (channel.id for channel in self.channels))
+        refuse_repeats("people", (person.email for person in self.people or ()))
+        refuse_repeats("rules", (rule.name for rule in self.rules))
+        self._check_channels("default_channels", self.default_channels)
+        for name, route in self.routes.items():
+            for index, step in enumerate(route.steps):
+                self._check_channels(f"routes.{name}.steps[{index}].channels", step.channels)
+        for index, rule in enumerate(self.rules):
+            if rule.route is not None and rule.route not in self.routes:
+                raise ValueError(f"rules[{index}].route: no route is named {rule.route!r}")
+        return self
+
+    def _check_channels(self, where: str, channel_ids: list[str]) -> None:
+        refuse_repeats(where, channel_ids)
+        for channel_id in channel_ids:
+            if self.channel(channel_id) is None:
+                known = ", ".join(channel.id for channel in self.channels) or "none"
+                raise ValueError(f"{where}: no channel has the id {channel_id!r} (known: {known})")
+
+    def channel(self, channel_id: str) -> Channel | None:
+        return next((channel for channel in self.channels if channel.id == channel_id), None)
+
+    def route_named(self, name: str) -> Route | None:
+        """The empty name is the default route."""
+        return (
+            self.routes.get(name) if name else Route(steps=[Step(channels=self.default_channels)])
+        )

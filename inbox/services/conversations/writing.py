@@ -1,0 +1,122 @@
+"""People write in a conversation or end it, and agents withdraw from one."""
+
+from contextlib import suppress
+from typing import Literal
+
+from django.db import transaction
+
+from inbox.models import EventType, Message, Request, Role
+from inbox.services.common import audit
+from inbox.services.common.errors import Forbidden, NotFound
+from inbox.services.conversations import conversations, messages
+from inbox.services.conversations.conversations import Conversation
+from inbox.services.lifecycle import access, settling
+from inbox.services.lifecycle.access import Responder
+
+
+def withdraw(conversation: Conversation, reason: str) -> list[Request]:
+    """The agent cancels all of its open requests. Gives those that it cancelled."""
+    open_requests = list(
+        conversation.requests.open().select_related("agent").order_by("created_at")
+    )
+    return _cancel(open_requests, "agent", audit.agent_actor(conversation.agent), reason)
+
+
+def _cancel(
+    requests: list[Request], by: Literal["agent", "person"], actor: str, reason: str
+) -> list[Request]:
+    cancelled = []
+    for request in requests:
+        with suppress(settling.Ended):
+            cancelled.append(settling.cancel(request, by=by, actor=actor, reason=reason))
+    return cancelled
+
+
+def write(
+    conversation: Conversation,
+    writer: Responder,
+    text: str,
+    *,
+    ends: bool = False,
+    key: str | None = None,
+) -> tuple[Message, bool]:
+    """A person speaks, or ends the conversation. Writing in one that has ended opens it again."""
+    _check_may_write(conversation, writer)
+    message = Message(
+        agent=conversation.agent,
+        conversation=conversation.name,
+        author="person",
+        sender=writer.name,
+        verified=writer.verified,
+        person=writer.person,
+        text=text,
+        ends=ends,
+        idempotency_key=key,
+    )
+    _address(message, conversation)
+    with transaction.atomic():
+        message, is_new = messages.store(message)
+        if is_new:
+            messages.queue_callback(message)
+            audit.record(
+                EventType.CONVERSATION_ENDED if ends else EventType.MESSAGE_SENT,
+                writer.name,
+                agent=conversation.agent.name,
+                conversation=conversation.name,
+                message=str(message.pk),
+                source=writer.source,
+            )
+        if is_new and ends:
+            _cancel(_theirs_to_end(conversation, writer), "person", writer.name, _reason(message))
+    return message, is_new
+
+
+def _check_may_write(conversation: Conversation, writer: Responder) -> None:
+    if writer.person is None:
+        return
+    if writer.person.role == Role.AUDITOR or not writer.person.is_active:
+        raise Forbidden("You can read conversations but not write in them.")
+    if (
+        not conversation.exists()
+        and conversations.named(conversation.agent, conversation.name).exists()
+    ):
+        raise NotFound("No conversation has this name.")
+
+
+def _address(message: Message, conversation: Conversation) -> None:
+    """A chat that a person began stays theirs. Elsewhere the latest request's readers may read."""
+    before = conversation.messages.order_by("sequence").last()
+    if before and before.about_id is None and not before.public:
+        return
+    latest = conversation.requests.order_by("-created_at").values_list("pk", flat=True)
+    message.about_id = latest.first()
+    message.public = bool(before and before.public and message.about_id is None)
+
+
+def _theirs_to_end(conversation: Conversation, writer: Responder) -> list[Request]:
+    """Ending is no way round a route: it dismisses only what its writer could have answered."""
+    theirs = []
+    for request in conversation.requests.open().select_related("agent").order_by("created_at"):
+        with suppress(Forbidden):
+            access.check_may_answer(request, writer)
+            theirs.append(request)
+    return theirs
+
+
+def _reason(ending: Message) -> str:
+    note = f": {ending.text}" if ending.text else "."
+    return f"{ending.sender} ended this conversation{note}"
+
+
+def refusal_of(request: Request) -> str | None:
+    """Why a new request must reach nobody: the people whom it is for ended its conversation."""
+    if request.conversation is None or not request.is_open:
+        return None
+    ending = conversations.named(request.agent, request.conversation).ending()
+    if ending is None:
+        return None
+    route, person = access.route_of(request), ending.person
+    if person is None:
+        return None if route.needs_known_person else _reason(ending)
+    is_theirs = person.is_admin or not route.is_private or person.email in route.people
+    return _reason(ending) if is_theirs and person.is_active else None

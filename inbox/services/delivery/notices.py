@@ -1,0 +1,67 @@
+"""Turns a delivery into the call that sends it, with authority checked at the last moment."""
+
+import base64
+import hmac
+
+from django.conf import settings
+
+from adapters import content
+from adapters.base import Notice
+from inbox.models import Delivery, Request, clock
+from inbox.services.common import vault
+from inbox.services.delivery import channels, digests
+from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
+from inbox.services.lifecycle import access, links, reading
+
+_NO_LOOKALIKES = str.maketrans("IOLSZ", "89KXY")
+
+
+def sender(delivery: Delivery) -> Send:
+    request, person = delivery.its_request, delivery.person
+    if request.status not in ("pending", "notified"):
+        raise Skip
+    adapter = channels.adapter_of(delivery)
+    if person and not access.is_asked(request, person):
+        raise Skip("The person is disabled, or is no longer asked.")
+    is_reminder = delivery.kind == Delivery.Kind.REMINDER
+    if person and is_reminder and request.votes.filter(person=person).exists():
+        raise Skip
+    if delivery.kind != Delivery.Kind.PERSONAL_LINK:
+        digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
+    notice = _notice(delivery, request, with_code=adapter.contact_field == "phone")
+    return channels.calling(adapter, adapter.send, notice)
+
+
+def rewriter(delivery: Delivery) -> Send:
+    earlier = Delivery.objects.get(pk=delivery.payload["of"])
+    if earlier.status == "sending":
+        raise NotYet(clock.after(0.5))
+    adapter = channels.adapter_of(delivery)
+    if not (earlier.reference and adapter.rewrites):
+        raise Skip
+    notice = _notice(earlier, delivery.its_request)
+    return channels.calling(adapter, adapter.rewrite, notice, earlier.reference)
+
+
+def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) -> Notice:
+    link_only = access.limits_of(request).link_only
+    whole = reading.to_wire(request)
+    shown = content.for_people(whole, link_only=link_only)
+    return Notice(
+        id=str(delivery.pk),
+        request=shown,
+        reply_url=None if settings.EMBEDDED else links.reply_url(delivery),
+        to=channels.contact_of(delivery.person),
+        link_only=link_only,
+        masked=not link_only and shown.action != whole.action,
+        reminder_of=delivery.payload.get("of"),
+        code=_code(delivery) if with_code else "",
+        status_url=channels.status_url(delivery.channel, delivery.pk) if with_code else "",
+    )
+
+
+def _code(delivery: Delivery) -> str:
+    """Unguessable, and the same on every attempt. Its digit keeps it from spelling a keyword."""
+    digest = hmac.digest(vault.data_key(), b"code\0" + delivery.pk.bytes, "sha256")
+    letters = base64.b32encode(digest).decode().translate(_NO_LOOKALIKES)
+    return f"{letters[:2]}{2 + digest[-1] % 8}{letters[2:4]}"

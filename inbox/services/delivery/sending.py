@@ -1,0 +1,234 @@
+"""Empties the outbox: claims a delivery under a lease, sends it, and records what happened."""
+
+import logging
+import random
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import connection, transaction
+
+from adapters.base import DeliveryError, Receipt
+from adapters.registry import ADAPTERS
+from askhuman import wire
+from inbox.models import Delivery, EventType, clock, prepared
+from inbox.runtime import events, threads
+from inbox.services.common import audit
+from inbox.services.common.errors import DATABASE_FAILURES
+from inbox.services.configuration import channel_settings, config
+from inbox.services.delivery import channels
+from inbox.services.delivery.delivery_kinds import HANDLERS, NotYet, Send, Skip, function
+from inbox.services.lifecycle import outbox, reading, routing
+
+logger = logging.getLogger(__name__)
+
+MAX_IN_FLIGHT = 32  # for each channel in each process; an adapter may ask for fewer
+LEASE_SECONDS = 30
+_MAX_PAUSE_SECONDS = 3600
+# Past this many busy threads a channel gets only its first, so slow ones cannot take them all.
+_SHARED_THREADS = events.MAX_TASK_THREADS // 2
+
+stopping = threading.Event()
+
+
+class _Slots:
+    """Counts the senders that are at work on each channel."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._taken: Counter[str] = Counter()
+
+    def take(self, channel: str) -> int:
+        """How many this one makes, or 0 if there is no room."""
+        with self._lock:
+            most = MAX_IN_FLIGHT if self._taken.total() < _SHARED_THREADS else 1
+            if self._taken[channel] >= most:
+                return 0
+            self._taken[channel] += 1
+            return self._taken[channel]
+
+    def give_back(self, channel: str) -> None:
+        with self._lock:
+            self._taken -= Counter([channel])
+
+
+_slots = _Slots()
+
+
+def start_senders(channel: str, count: int) -> None:
+    """Have this many threads of this process drain a channel, as far as its slots go."""
+    for _ in range(min(count, MAX_IN_FLIGHT)):
+        events.run_task(outbox.DELIVER_TASK, channel)
+
+
+def drain(channel: str) -> None:
+    """Send what is due on a channel. No connection is held while a provider is called."""
+    if not (senders := _slots.take(channel)):
+        return  # those who hold the slots go on until nothing is due
+    try:
+        claimed = threads.background.call(_first, channel, senders)
+        while claimed:
+            delivery, send = claimed
+            try:
+                outcome: Receipt | Exception = send() or Receipt()
+            except Exception as error:
+                outcome = error
+            claimed = threads.background.call(_record_and_go_on, delivery, outcome)
+    except DATABASE_FAILURES:
+        pass  # the tick reports it, and a delivery that was claimed is due when its lease lapses
+    finally:
+        _slots.give_back(channel)
+
+
+def _first(channel: str, senders: int) -> tuple[Delivery, Send] | None:
+    return _next(channel) if senders == 1 or senders <= _most_in_flight(channel) else None
+
+
+def _record_and_go_on(
+    delivery: Delivery, outcome: Receipt | Exception
+) -> tuple[Delivery, Send] | None:
+    if isinstance(outcome, Exception):
+        _record_failure(delivery, outcome)
+    else:
+        _record_success(delivery, outcome)
+    return _next(delivery.channel)
+
+
+def _most_in_flight(channel_id: str) -> int:
+    channel = config.current().channel(channel_id)
+    if channel is None or channel.type not in ADAPTERS:
+        return MAX_IN_FLIGHT
+    try:
+        return channel_settings.adapter_for(channel).max_in_flight
+    except DeliveryError:
+        return 1  # which records the error on each delivery
+
+
+def _next(channel: str) -> tuple[Delivery, Send] | None:
+    while not stopping.is_set() and (claimed := _claim(channel)):
+        delivery, (is_paused,) = claimed
+        untried = {"attempts": delivery.attempts - 1}
+        try:
+            if delivery.request_id:
+                delivery.request = reading.get(delivery.request_id)
+            if is_paused:
+                _wait_out_pause(delivery)
+                continue
+            return delivery, function(HANDLERS[delivery.kind].sender)(delivery)
+        except NotYet as wait:
+            _update(delivery, status="pending", due_at=wait.due_at, **untried)
+        except Skip as skip:
+            _finish(delivery, "skipped", error=str(skip) or delivery.error, **untried)
+            _escalate_if_unreached(delivery)
+        except DATABASE_FAILURES:
+            raise
+        except Exception as error:
+            _record_failure(delivery, error)
+    return None
+
+
+def _claim(channel: str) -> tuple[Delivery, Sequence[bool]] | None:
+    """Lease the delivery that has been due longest, and say whether its channel is paused.
+
+    A lapsed lease is simply due again.
+    """
+    moment = clock.now()
+    moments = (moment + timedelta(seconds=LEASE_SECONDS), moment)
+    lease_end, now = map(connection.ops.adapt_datetimefield_value, moments)
+    lock = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
+    return prepared.returned_row(
+        Delivery,
+        f"""UPDATE inbox_delivery SET status = 'sending', attempts = attempts + 1, due_at = %s
+        WHERE id = (
+            SELECT id FROM inbox_delivery WHERE channel = %s AND due_at <= %s
+            AND (position IS NULL OR position = (
+                SELECT MIN(position) FROM inbox_delivery WHERE channel = %s AND due_at IS NOT NULL))
+            ORDER BY due_at LIMIT 1 {lock})
+        RETURNING {{columns}}, EXISTS (
+            SELECT 1 FROM inbox_channelstate WHERE inbox_channelstate.channel = %s
+            AND paused_until > %s)""",
+        [lease_end, channel, now, channel, channel, now],
+    )
+
+
+def _wait_out_pause(delivery: Delivery) -> None:
+    """A provider's Retry-After holds for every message to it, and not only the one it refused."""
+    until = channels.paused_until(delivery.channel) or clock.now()
+    error = delivery.error or "The provider asked for a pause."
+    _update(delivery, status="pending", due_at=until, attempts=delivery.attempts - 1, error=error)
+
+
+def _update(delivery: Delivery, **fields: Any) -> bool:
+    """Write a result, unless the lease lapsed and another sender has taken over."""
+    lease = {"status": delivery.status, "attempts": delivery.attempts}
+    updated = prepared.update_if(delivery, lease, **fields)
+    if delivery.request_id:
+        events.announce("changed", delivery.request_id)
+    return updated
+
+
+def _finish(delivery: Delivery, status: wire.DeliveryStatus, **fields: Any) -> bool:
+    return _update(delivery, status=status, due_at=None, finished_at=clock.now(), **fields)
+
+
+def _audit(event_type: EventType, delivery: Delivery, **detail: Any) -> None:
+    audit.record(
+        event_type,
+        audit.SYSTEM,
+        delivery.request,
+        kind=delivery.kind,
+        channel=delivery.channel,
+        to=delivery.person.email if delivery.person else None,
+        **detail,
+    )
+
+
+@transaction.atomic
+def _record_success(delivery: Delivery, receipt: Receipt) -> None:
+    if _finish(delivery, "delivered", error="", error_detail="", **vars(receipt)):
+        if delivery.kind != Delivery.Kind.REWRITE:
+            _audit(EventType.DELIVERY_DELIVERED, delivery)
+        if on_delivered := HANDLERS[delivery.kind].on_delivered:
+            function(on_delivered)(delivery)
+
+
+def _record_failure(delivery: Delivery, cause: Exception) -> None:
+    if isinstance(cause, DeliveryError):
+        error = cause
+    else:
+        logger.error("Sending on %s failed unexpectedly.", delivery.channel, exc_info=cause)
+        error = DeliveryError("Sending failed unexpectedly.", detail=type(cause).__name__)
+    record_failure(delivery, error)
+
+
+def record_failure(delivery: Delivery, error: DeliveryError) -> None:
+    """Also for a message that a provider accepted, and later reports that it could not deliver."""
+    words = {"error": error.summary, "error_detail": channels.safe_detail(error)}
+    asked_for = min(max(error.retry_after or 0, 0), _MAX_PAUSE_SECONDS)
+    pause = {"paused_until": clock.after(asked_for)} if asked_for and not error.permanent else {}
+    channels.record_error(delivery.channel, error, **pause)
+    retry_at = max(_retry_at(delivery), clock.after(asked_for))
+    with transaction.atomic():
+        if error.permanent or retry_at > delivery.give_up_at:
+            if _finish(delivery, "failed", **words):
+                _audit(EventType.DELIVERY_FAILED, delivery, error=error.summary)
+                if on_failed := HANDLERS[delivery.kind].on_failed:
+                    function(on_failed)(delivery)
+        elif _update(delivery, status="pending", due_at=retry_at, **words) and not delivery.error:
+            _audit(EventType.DELIVERY_RETRYING, delivery, error=error.summary)
+    _escalate_if_unreached(delivery)
+
+
+def _escalate_if_unreached(delivery: Delivery) -> None:
+    if delivery.request_id and delivery.kind == Delivery.Kind.NOTICE:
+        routing.escalate_if_unreached(delivery.request_id)
+
+
+def _retry_at(delivery: Delivery) -> datetime:
+    """Pauses double, but stay within a tenth of the outage so far, so that recovery is prompt."""
+    now = clock.now()
+    outage = (now - delivery.created_at).total_seconds()
+    pause = min(2 ** min(delivery.attempts - 1, 16), max(15, outage / 10), _MAX_PAUSE_SECONDS)
+    return now + timedelta(seconds=pause * random.uniform(0.5, 1))

@@ -1,0 +1,127 @@
+"""Takes an agent's question in."""
+
+import hashlib
+from datetime import timedelta
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from askhuman import wire
+from inbox.models import Agent, EventType, Request, clock, prepared
+from inbox.runtime import events
+from inbox.services.common import audit
+from inbox.services.common.errors import Conflict, Invalid, Refusal
+from inbox.services.configuration import config, rules
+from inbox.services.configuration.config_schema import Config, Route
+from inbox.services.conversations import writing
+from inbox.services.delivery import callbacks
+from inbox.services.lifecycle import answers, approvals, attachments, quotas, routing, settling
+from inbox.services.schemas import json_schemas
+
+
+def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[Request, bool]:
+    """Store a question with the notices that it calls for. Also says whether it is new."""
+    request = _new_request(agent, question, key)
+    try:
+        _check(agent, question)
+        request.size += attachments.total_size(agent, question.attachments)
+        _store(request, question, config.current())
+    except (IntegrityError, Refusal):
+        # A retry gets its request back, even if it would now be refused as a new one.
+        earlier = agent.requests.whole().filter(idempotency_key=key).first() if key else None
+        if earlier is None:
+            raise
+        if earlier.fingerprint != request.fingerprint:
+            raise Conflict(
+                "This Idempotency-Key was already used with other input.", code="key_reused"
+            ) from None
+        return settling.expired_if_due(earlier), False
+    return request, True
+
+
+def recipients(agent: Agent, configuration: Config) -> dict[str, Route]:
+    return {name: one for name, one in configuration.routes.items() if one.is_open_to(agent.name)}
+
+
+def _new_request(agent: Agent, question: wire.Question, key: str | None) -> Request:
+    fields: dict[str, Any] = question.model_dump()
+    # Without defaults, so that a field added in a later release leaves old fingerprints alone.
+    exact_input = wire.canonical(question.model_dump(exclude_defaults=True)).encode()
+    now = clock.now()
+    timeout, action = question.timeout_seconds, question.action
+    takes_answer = question.kind != "notification"
+    return Request(
+        **fields,
+        agent=agent,
+        idempotency_key=key,
+        fingerprint=hashlib.sha256(exact_input).hexdigest() if key else "",
+        action_hash=approvals.action_hash(action.name, action.arguments) if action else None,
+        size=len(exact_input),
+        created_at=now,
+        expires_at=now + timedelta(seconds=timeout) if timeout and takes_answer else None,
+        status="pending" if takes_answer else "notified",
+        settled_at=None if takes_answer else now,
+    )
+
+
+def _check(agent: Agent, question: wire.Question) -> None:
+    if question.form is not None:
+        json_schemas.check_form(question.form)
+    if question.action and question.action.json_schema is not None:
+        json_schemas.check_schema(question.action.json_schema, "action.schema")
+    if question.callback_url:
+        callbacks.check_allowed(agent, question.callback_url)
+
+
+def _store(request: Request, question: wire.Question, configuration: Config) -> None:
+    verdict = rules.Verdict("ask")
+    if action := question.action:
+        verdict = rules.decide(
+            configuration.rules, request.agent.name, action.name, action.arguments
+        )
+    route = _choose_route(request, configuration, verdict)
+    quotas.admit(request.agent, request.size)
+    decided = approvals.decision_by_rule(verdict) or approvals.repeated_rejection(request)
+    ended = writing.refusal_of(request)
+    if request.is_open:
+        routing.schedule(request, route)
+    request.assigned = route.is_private
+    with transaction.atomic():
+        prepared.insert(request)
+        attachments.attach(request)
+        audit.record(
+            EventType.REQUEST_CREATED, audit.agent_actor(request.agent), request, kind=request.kind
+        )
+        if decided is not None:
+            answers.record(request, decided)
+            deliveries = list(request.deliveries.all())
+        elif ended:
+            settling.cancel(request, by="person", actor=audit.SYSTEM, reason=ended)
+            deliveries = list(request.deliveries.all())
+        else:
+            deliveries = routing.start_step(request, configuration)
+            events.announce("changed", request.pk)
+            events.announce_turn(request.agent_id, request.conversation)
+    request.outbox = [[one.step, one.channel, "pending", 0, ""] for one in deliveries]
+
+
+def _choose_route(request: Request, configuration: Config, verdict: rules.Verdict) -> Route:
+    known = recipients(request.agent, configuration)
+    if request.recipient is not None and request.recipient not in known:
+        advice = (
+            f"the known ones are: {', '.join(sorted(known))}"
+            if known
+            else "this agent has no named routes, so leave it out"
+        )
+        raise Invalid(
+            f"recipient {request.recipient!r} is unknown; {advice}.", code="unknown_recipient"
+        )
+    request.route_name = verdict.route or request.recipient or ""
+    route = configuration.route_named(request.route_name)
+    assert route
+    if rule := verdict.rule:
+        request.rule = rule.model_dump(include={"name", "cost", "data_sensitivity"})
+        if rule.data_sensitivity == "sensitive":
+            route = route.model_copy(update={"link_only": True})
+    request.route = route.model_dump_json(exclude_defaults=True, exclude={"description", "agents"})
+    return route

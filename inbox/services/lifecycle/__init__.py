@@ -1,0 +1,1 @@
+"""A stored request, from its first step to its outcome."""

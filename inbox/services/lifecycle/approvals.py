@@ -1,0 +1,144 @@
+"""What makes an approval hold: it is for one exact action, and can be used once."""
+
+import hashlib
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from askhuman import wire
+from inbox.models import EventType, Installation, Request, Response, clock
+from inbox.runtime import events
+from inbox.services.common import audit
+from inbox.services.common.errors import Conflict, Forbidden, Invalid
+from inbox.services.configuration import config, rules
+from inbox.services.lifecycle import reading
+from inbox.services.lifecycle.access import Limits
+from inbox.services.schemas import json_schemas
+
+_REPEAT_WINDOW = timedelta(minutes=10)
+
+
+def option_for(approved: bool) -> str:
+    return wire.APPROVAL_OPTIONS[0 if approved else 1]
+
+
+def action_hash(name: str, arguments: dict[str, Any]) -> str:
+    return hashlib.sha256(wire.canonical([name, arguments]).encode()).hexdigest()
+
+
+def decision_by_rule(verdict: rules.Verdict) -> Response | None:
+    if verdict.effect == "ask" or verdict.rule is None:
+        return None
+    approved = verdict.effect == "allow"
+    return Response(
+        answer=f"{'Allowed' if approved else 'Denied'} by the rule {verdict.rule.name}.",
+        selected_option=option_for(approved),
+        approved=approved,
+        respondent=verdict.rule.name,
+        source="policy",
+        verified=True,
+    )
+
+
+def repeated_rejection(request: Request) -> Response | None:
+    """A copy of the rejection that a person just gave this same action in this conversation."""
+    if request.action_hash is None or request.conversation is None:
+        return None
+    rejections = Response.objects.filter(
+        request__agent=request.agent,
+        request__conversation=request.conversation,
+        request__action_hash=request.action_hash,
+        request__settled_at__gte=request.created_at - _REPEAT_WINDOW,
+        approved=False,
+        repeat_of=None,
+    )
+    earlier = rejections.exclude(source="policy").order_by("-request__settled_at").first()
+    if earlier is None:
+        return None
+    copied = ("answer", "selected_option", "approved", "respondent", "source", "verified")
+    return Response(**{name: getattr(earlier, name) for name in copied}, repeat_of=earlier.pk)
+
+
+def is_editable(request: Request, limits: Limits) -> bool:
+    return bool(request.action and request.action["editable"]) and limits.quorum == 1
+
+
+def checked_edit(
+    request: Request, arguments: dict[str, Any] | None, limits: Limits
+) -> dict[str, Any] | None:
+    """The edited arguments, or None if they are the ones that the agent sent."""
+    action = request.action
+    if arguments is None or action is None:
+        return None
+    if wire.canonical(arguments) == wire.canonical(action["arguments"]):
+        return None
+    if not action["editable"]:
+        raise Invalid("arguments cannot be edited, since the agent did not allow it.")
+    if not is_editable(request, limits):
+        raise Invalid("arguments cannot be edited when several people must approve.")
+    if action["schema"] is not None:
+        json_schemas.check_value(action["schema"], arguments, "arguments")
+    _check_no_stricter_rule(request, action, arguments)
+    return arguments
+
+
+def _check_no_stricter_rule(request: Request, action: dict[str, Any], edit: dict[str, Any]) -> None:
+    decide = partial(rules.decide, config.current().rules, request.agent.name, action["name"])
+    verdict = decide(edit)
+    if verdict.rule is None or verdict.effect == "allow":
+        return
+    if verdict.effect == "deny":
+        problem = "denies these arguments"
+    elif verdict.route not in (None, request.route_name):
+        problem = f"sends these arguments to the route {verdict.route}; reject, and say what to ask"
+    elif verdict.in_doubt and not decide(action["arguments"]).in_doubt:
+        problem = "cannot be checked on these arguments; keep each one, and its type"
+    else:
+        return
+    raise Forbidden(f"The rule {verdict.rule.name} {problem}.", code="rule")
+
+
+def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
+    """Spend an approval on the call that is about to run. A retry with its key succeeds again."""
+    arguments = reading.approved_arguments(request)
+    if arguments is None or request.action is None:
+        raise Conflict("This request has no approved action.", code="not_approved")
+    if action_hash(call.name, call.arguments) != action_hash(request.action["name"], arguments):
+        raise Conflict("This is not the action that was approved.", code="action_mismatch")
+    if request.redeemed_at is None:
+        _check_still_good(request, call)
+        _spend(request, call, key)
+    elif key is None or key != request.redemption_key:
+        raise _already_used()
+    return request
+
+
+def _already_used() -> Conflict:
+    return Conflict("This approval has already been used.", code="already_redeemed")
+
+
+def _check_still_good(request: Request, call: wire.Redemption) -> None:
+    configuration = config.current()
+    assert request.settled_at
+    if request.settled_at < clock.after(-configuration.approval_valid_seconds):
+        raise Conflict("This approval is too old to use; ask again.", code="approval_lapsed")
+    if Installation.objects.filter(restored_at__gte=request.settled_at).exists():
+        raise Conflict("This approval is from a restored backup; ask again.", code="approval_void")
+    verdict = rules.decide(configuration.rules, request.agent.name, call.name, call.arguments)
+    if verdict.rule and verdict.effect == "deny":
+        raise Conflict(f"The rule {verdict.rule.name} now denies this action.", code="denied")
+
+
+@transaction.atomic
+def _spend(request: Request, call: wire.Redemption, key: str | None) -> None:
+    unspent = Request.objects.filter(pk=request.pk, redeemed_at=None)
+    won = unspent.update(redeemed_at=clock.now(), redemption_key=key)
+    request.refresh_from_db(fields=["redeemed_at", "redemption_key"])
+    if won:
+        actor = audit.agent_actor(request.agent)
+        audit.record(EventType.REQUEST_REDEEMED, actor, request, action=call.model_dump())
+        events.announce("changed", request.pk)
+    elif key is None or key != request.redemption_key:
+        raise _already_used()

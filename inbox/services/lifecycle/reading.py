@@ -1,0 +1,164 @@
+"""Finds requests, and turns them into what agents are sent."""
+
+import base64
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
+
+from django.db.models import Model, Q, QuerySet
+
+from askhuman import wire
+from inbox.models import Agent, Request, Response
+from inbox.models.request import RequestQuerySet
+from inbox.services.common.errors import Invalid, NotFound
+from inbox.services.lifecycle import access, outbox, settling
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+# A provider that has failed this often is taken to be down, though the retries go on.
+_FAILING_AFTER_ATTEMPTS = 3
+_COPIED_FIELDS = (
+    *wire.QuestionFields.model_fields,
+    *("status", "action", "created_at", "expires_at", "cancellation", "redeemed_at"),
+)
+
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Page(NamedTuple, Generic[Row]):
+    items: list[Row]
+    next_cursor: str | None
+
+
+def get(request_id: str | UUID, among: RequestQuerySet | None = None) -> Request:
+    """The whole request, as it stands at this moment."""
+    try:
+        pk = UUID(str(request_id))
+    except ValueError:
+        raise NotFound("No request has this id; a request's id is a UUID.") from None
+    if among is not None and not among.filter(pk=pk).exists():
+        raise NotFound("No request has this id.")
+    return settling.current(pk)
+
+
+def get_own(agent: Agent, request_id: str | UUID) -> Request:
+    request = get(request_id)
+    if request.agent_id != agent.pk:
+        raise NotFound("No request has this id.")
+    return request
+
+
+def with_id_prefix(requests: RequestQuerySet, prefix: str) -> RequestQuerySet:
+    """As a range, which the primary key's index can serve."""
+    digits = prefix.replace("-", "")[:32]
+    first, last = (UUID(digits.ljust(32, filler)) for filler in "0f")
+    return requests.filter(pk__range=(first, last)) if digits else requests
+
+
+def page(
+    requests: QuerySet[Row], *, limit: int, cursor: str | None, by: str = "created_at"
+) -> Page[Row]:
+    """Newest first. A cursor is a place in that order, so new requests never shift a page."""
+    if cursor:
+        moment, pk = read_cursor(cursor)
+        requests = requests.filter(Q(**{f"{by}__lt": moment}) | Q(pk__lt=pk))
+        requests = requests.filter(**{f"{by}__lte": moment})
+    found = list(requests.order_by(f"-{by}", "-pk")[: limit + 1])
+    if len(found) <= limit:
+        return Page(found, None)
+    last = found[limit - 1]
+    return Page(found[:limit], cursor_at(getattr(last, by), last.pk))
+
+
+def cursor_at(moment: datetime, pk: UUID) -> str:
+    place = ((moment - _EPOCH) // _MICROSECOND).to_bytes(8) + pk.bytes
+    return base64.urlsafe_b64encode(place).decode()
+
+
+def read_cursor(cursor: str) -> tuple[datetime, UUID]:
+    try:
+        place = base64.urlsafe_b64decode(cursor)
+        return _EPOCH + int.from_bytes(place[:8]) * _MICROSECOND, UUID(bytes=place[8:])
+    except (ValueError, OverflowError):
+        raise Invalid("cursor must be the next_cursor of an earlier page.") from None
+
+
+def wire_page(
+    requests: RequestQuerySet,
+    *,
+    status: wire.Status | None,
+    limit: int,
+    cursor: str | None,
+    pager: Callable[..., Page[Request]] = page,
+) -> wire.RequestPage:
+    settling.expire_due(requests)
+    if status:
+        requests = requests.open() if status == "pending" else requests.filter(status=status)
+    found = pager(requests.whole(), limit=limit, cursor=cursor)
+    return wire.RequestPage(items=list(map(to_wire, found.items)), next_cursor=found.next_cursor)
+
+
+def deliveries_of(request: Request) -> list[wire.Delivery]:
+    return [
+        wire.Delivery(
+            channel=channel.partition(":")[0], status=status, attempts=attempts, error=error or None
+        )
+        for _, channel, status, attempts, error in sorted(request.outbox or ())
+    ]
+
+
+def _notices(request: Request) -> list[list[Any]]:
+    return [row for row in request.outbox or () if not row[1].startswith(outbox.CALLBACK_CHANNEL)]
+
+
+def is_unreached(request: Request) -> bool:
+    """Whether notices were due and every one of them has failed."""
+    notices = _notices(request)
+    return bool(notices) and all(
+        error and (status in ("failed", "skipped") or attempts >= _FAILING_AFTER_ATTEMPTS)
+        for _, _, status, attempts, error in notices
+    )
+
+
+def was_attempted(request: Request) -> bool:
+    return all(
+        error or status not in ("pending", "sending")
+        for step, _, status, _, error in _notices(request)
+        if step == 0
+    )
+
+
+def approved_arguments(request: Request) -> dict[str, Any] | None:
+    """What may run, if the request's action was approved."""
+    if request.status != "answered" or not request.action or not request.response.approved:
+        return None
+    edited: dict[str, Any] | None = request.response.edited_arguments
+    return request.action["arguments"] if edited is None else edited
+
+
+def to_wire(request: Request) -> wire.Request:
+    """Takes a request that was loaded with `whole()`."""
+    return wire.Request(
+        **{name: getattr(request, name) for name in _COPIED_FIELDS},
+        id=str(request.pk),
+        agent=request.agent.name,
+        response=_answer(request, request.response) if request.status == "answered" else None,
+        deliveries=deliveries_of(request),
+        unreached=is_unreached(request),
+        quorum=access.route_of(request).quorum if request.kind == "approval" else 1,
+    )
+
+
+def _answer(request: Request, response: Response) -> wire.Answer:
+    return wire.Answer.model_validate(
+        {
+            **vars(response),
+            "request_id": str(request.pk),
+            "arguments": approved_arguments(request),
+            "edited": response.edited_arguments is not None,
+            "repeat_of": response.repeat_of and str(response.repeat_of),
+            "timestamp": request.settled_at,
+        }
+    )

@@ -1,0 +1,105 @@
+"""The one place where a request leaves `pending`."""
+
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import transaction
+
+from askhuman import wire
+from inbox.models import EventType, Request, clock, prepared
+from inbox.models.request import RequestQuerySet
+from inbox.runtime import events
+from inbox.services.common import audit
+from inbox.services.common.errors import Conflict, NotFound
+from inbox.services.lifecycle import outbox
+
+_EXPIRY_BATCH = 500
+_whole = prepared.Lookup(Request.objects.whole)
+
+
+class Ended(Conflict):
+    """The request has ended another way. The message says how, and who ended it."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        if request.status == "answered":
+            outcomes = {True: "approved", False: "rejected", None: "answered"}
+            outcome = outcomes[request.response.approved]
+            detail = f"This request was already {outcome} by {request.response.respondent}."
+        elif request.cancellation and request.cancellation["by"] == "person":
+            detail = "This request was dismissed, without an answer."
+        else:
+            detail = {
+                "cancelled": "This request was withdrawn.",
+                "notified": "This is a notification, which takes no answer.",
+            }.get(request.status, "This request has expired.")
+        super().__init__(detail, code="already_ended")
+
+
+def settle(request: Request, status: wire.Status, **fields: Any) -> bool:
+    """End a request, unless something else has. Call it in a transaction.
+
+    The conditional update picks one winner across all processes. Past the deadline, only
+    expiry can win, whether or not a timer has run.
+    """
+    now = clock.now()
+    if request.is_overdue(now) != (status == "expired"):
+        return False
+    fields.update(status=status, settled_at=now, next_step_at=None, next_reminder_at=None)
+    if not prepared.update_if(request, {"settled_at": None}, **fields):
+        return False
+    for name, value in fields.items():
+        setattr(request, name, value)
+    outbox.close(request)
+    events.announce("ended", request.pk)
+    events.announce_turn(request.agent_id, request.conversation)
+    return True
+
+
+def lock_open(request: Request) -> Request:
+    """The request as it is now, held until the transaction ends. Raises Ended if it is over."""
+    locked = Request.objects.select_for_update(no_key=True).get(pk=request.pk)
+    if not locked.is_open or locked.is_overdue(clock.now()):
+        raise Ended(locked)
+    return locked
+
+
+def current(request_id: UUID) -> Request:
+    """The whole request, as it stands at this moment."""
+    request = _whole(request_id)
+    if request is None:
+        raise NotFound("No request has this id.")
+    return expired_if_due(request)
+
+
+def expired_if_due(request: Request) -> Request:
+    """Lets a reader see the deadline pass without waiting for a worker."""
+    if not request.is_open or not request.is_overdue(clock.now()):
+        return request
+    _expire(request)
+    return current(request.pk)
+
+
+@transaction.atomic
+def _expire(request: Request) -> None:
+    if settle(request, "expired"):
+        audit.record(EventType.REQUEST_EXPIRED, audit.SYSTEM, request)
+
+
+def expire_due(among: RequestQuerySet) -> None:
+    due = among.open().filter(expires_at__lte=clock.now()).select_related("agent")
+    for request in due.defer("context").order_by("expires_at")[:_EXPIRY_BATCH]:
+        _expire(request)
+
+
+def cancel(
+    request: Request, *, by: Literal["agent", "person", "system"], actor: str, reason: str = ""
+) -> Request:
+    """Withdraw a request. Repeatable; raises Ended if it ended another way."""
+    with transaction.atomic():
+        if settle(request, "cancelled", cancellation={"by": by, "reason": reason}):
+            audit.record(EventType.REQUEST_CANCELLED, actor, request, by=by, reason=reason)
+    request = current(request.pk)
+    if request.status != "cancelled":
+        raise Ended(request)
+    return request

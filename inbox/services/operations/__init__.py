@@ -1,0 +1,1 @@
+"""Keeps an installation running: timers, retention, backups and migrations."""

@@ -1,0 +1,34 @@
+"""Makes a restored backup safe to run.
+
+The backup knows nothing of what happened after it was taken: an approval in it may since have
+been spent, and a request in it answered.
+"""
+
+from django.contrib.sessions.models import Session
+from django.db import transaction
+
+from inbox.models import EventType, Installation, Request, SignInLink, clock
+from inbox.services.common import audit
+from inbox.services.lifecycle import settling
+
+_REASON = "The service was restored from a backup; ask again."
+
+
+@transaction.atomic
+def make_safe(*, actor: str) -> tuple[int, int]:
+    """Gives how many approvals were voided, and how many open requests were cancelled."""
+    unspent = Request.objects.filter(
+        response__approved=True, action_hash__isnull=False, redeemed_at=None
+    ).count()
+    Installation.objects.update(restored_at=clock.now())
+    cancellation = {"by": "system", "reason": _REASON}
+    cancelled = 0
+    for request_id in list(Request.objects.open().values_list("pk", flat=True)):
+        request = settling.current(request_id)
+        if settling.settle(request, "cancelled", cancellation=cancellation):
+            audit.record(EventType.REQUEST_CANCELLED, actor, request, **cancellation)
+            cancelled += 1
+    SignInLink.objects.all().delete()
+    Session.objects.all().delete()
+    audit.record(EventType.INSTALLATION_RESTORED, actor, voided=unspent, cancelled=cancelled)
+    return unspent, cancelled

@@ -1,0 +1,107 @@
+"""The tick: finds what is due by indexed columns. Any number of processes may run it at once.
+
+It needs only the database, so deadlines, escalations and retries go on while Redis is away.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from inbox.models import Delivery, Request, SignInLink, Throttle, clock
+from inbox.runtime import threads
+from inbox.services.browsing import search
+from inbox.services.common.errors import DATABASE_FAILURES
+from inbox.services.delivery import listeners, sending
+from inbox.services.lifecycle import attachments, routing, settling
+from inbox.services.operations import retention
+from inbox.services.reports import daily_counts
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
+_BATCH = 500
+_tidied_at = datetime.fromtimestamp(0, UTC)
+
+
+def _fire(timer: str, action: Callable[[UUID], None]) -> None:
+    due = Request.objects.filter(**{f"{timer}__lte": clock.now()}).order_by(timer)
+    for request_id in list(due.values_list("pk", flat=True)[:_BATCH]):
+        action(request_id)
+
+
+def _send_due() -> None:
+    """Picks up retries, lapsed leases, and deliveries whose hint was lost."""
+    due = Delivery.objects.filter(due_at__lte=clock.now()).values_list("channel")
+    for channel, count in due.annotate(count=Count("pk", filter=Q(position=None))):
+        sending.start_senders(channel, count or 1)
+
+
+def tidy() -> None:
+    """Once an hour, drop the rows that no request's retention covers."""
+    global _tidied_at
+    if abs(clock.now() - _tidied_at) < timedelta(hours=1):
+        return
+    _tidied_at = now = clock.now()
+    Throttle.objects.filter(ends_at__lt=now).delete()
+    SignInLink.objects.filter(expires_at__lt=now).delete()
+    Delivery.objects.filter(request=None, finished_at__lt=now - timedelta(days=30)).delete()
+
+
+JOBS: list[Callable[[], None]] = [
+    lambda: settling.expire_due(Request.objects.all()),
+    partial(_fire, "next_step_at", routing.escalate),
+    partial(_fire, "next_reminder_at", routing.remind),
+    _send_due,
+    attachments.sweep_now_and_then,
+    retention.prune,
+    daily_counts.catch_up,
+    search.catch_up,
+    tidy,
+]
+
+
+def _run(jobs: list[Callable[[], None]]) -> None:
+    for job in jobs:
+        try:
+            job()
+        except DATABASE_FAILURES as error:
+            logger.warning("The database is away: %s", str(error).partition("\n")[0])
+            return
+        except Exception:
+            logger.exception("A timer job failed.")
+
+
+def tick() -> None:
+    _run(JOBS)
+
+
+def _repeat(work: Callable[[], None]) -> None:
+    while not sending.stopping.is_set():
+        threads.with_connection(work)
+        sending.stopping.wait(_TICK_SECONDS)
+
+
+def _keep_listeners() -> None:
+    roster = listeners.Roster()
+    _repeat(partial(_run, [roster.update]))
+    threads.with_connection(_run, [roster.end])
+
+
+# On a thread of its own, so that a slow tick cannot make a lease lapse.
+_listening = threading.Thread(target=_keep_listeners, name="listeners", daemon=True)
+
+
+def start() -> None:
+    """Do a worker's own background work in this process, until `stop`."""
+    threading.Thread(target=_repeat, args=[tick], name="tick", daemon=True).start()
+    _listening.start()
+
+
+def stop() -> None:
+    sending.stopping.set()
+    _listening.join(_TICK_SECONDS)

@@ -1,0 +1,1 @@
+"""Reads what has happened: the audit trail, insights and metrics."""

@@ -1,0 +1,133 @@
+"""Counts ended requests by day, agent and route. They never change, so once will do."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import Q
+
+from inbox.models import Assignment, DailyCount, Installation, Person, Request, Role, clock
+from inbox.models.request import RequestQuerySet
+from inbox.services.configuration import config
+from inbox.services.lifecycle import access
+
+OUTCOMES = ("approved", "rejected", "answered", "automatic", "expired", "cancelled", "notified")
+# The upper ends, in seconds, of the spans that a person's time to answer is sorted into.
+WAITS = (10, 30, 60, 120, 300, 900, 1800, 3600, 4 * 3600, 8 * 3600, 86400, float("inf"))
+COLUMNS = (*OUTCOMES, *WAITS)
+BATCH = 5000
+# A request's end is stamped before it is committed, so the latest are left to each reader.
+_COMMIT_MARGIN = timedelta(minutes=1)
+_BEGINNING = datetime.fromtimestamp(0, UTC)
+_FACTS = (
+    *("pk", "agent_id", "route_name", "assigned", "status", "created_at", "settled_at"),
+    *("response__approved", "response__source", "response__repeat_of"),
+)
+
+
+class Group(NamedTuple):
+    day: date
+    agent_id: int
+    route_name: str
+    assigned: bool
+    person_id: int | None
+
+
+class Counted(NamedTuple):
+    rows: list[tuple[Group, list[int]]]
+    behind_since: datetime | None  # set while a backlog is still being counted
+
+
+def total(counts: Iterable[list[int]]) -> list[int]:
+    return [sum(column) for column in zip([0] * len(COLUMNS), *counts, strict=True)]
+
+
+def _counted_until() -> datetime | None:
+    return Installation.objects.values_list("counted_until", flat=True).get()
+
+
+def _batch_end(ended: RequestQuerySet) -> datetime | None:
+    """Where the first batch of these stops, or None if one batch holds them all."""
+    moments = ended.order_by("settled_at").values_list("settled_at", flat=True)
+    return next(iter(moments[BATCH - 1 : BATCH]), None)
+
+
+def catch_up() -> None:
+    """Add one batch of the requests that have ended since the last."""
+    start = _counted_until()
+    horizon = clock.now().replace(second=0, microsecond=0) - _COMMIT_MARGIN
+    ended = Request.objects.filter(settled_at__gt=start or _BEGINNING, settled_at__lte=horizon)
+    if not ended.exists():
+        return
+    end = _batch_end(ended) or horizon
+    ended = ended.filter(settled_at__lte=end)
+    assignees = defaultdict(list)
+    assignments = Assignment.objects.filter(request__in=ended.filter(assigned=True))
+    for request_id, person_id in assignments.values_list("request", "person"):
+        assignees[request_id].append(person_id)
+    counted = _count(ended, assignees)
+    with transaction.atomic():
+        # Of several workers that counted the same batch, one gets to add it.
+        if Installation.objects.filter(counted_until=start).update(counted_until=end):
+            _add(counted)
+
+
+def _count(ended: RequestQuerySet, assignees: dict[Any, list[int]]) -> dict[Group, list[int]]:
+    counted: dict[Group, list[int]] = defaultdict(lambda: [0] * len(COLUMNS))
+    for row in ended.values_list(*_FACTS, named=True):
+        columns = _columns_of(row)
+        for person_id in (None, *assignees.get(row.pk, ())):
+            group = Group(
+                row.settled_at.date(), row.agent_id, row.route_name, row.assigned, person_id
+            )
+            for column in columns:
+                counted[group][column] += 1
+    return counted
+
+
+def _columns_of(row: Any) -> list[int]:
+    if row.status != "answered":
+        return [OUTCOMES.index(row.status)]
+    if row.response__source == "policy" or row.response__repeat_of:
+        return [OUTCOMES.index("automatic")]
+    outcome = {True: "approved", False: "rejected", None: "answered"}[row.response__approved]
+    seconds = (row.settled_at - row.created_at).total_seconds()
+    return [OUTCOMES.index(outcome), len(OUTCOMES) + bisect_left(WAITS, seconds)]
+
+
+def _add(counted: dict[Group, list[int]]) -> None:
+    touched = DailyCount.objects.filter(day__in={group.day for group in counted})
+    stored = {Group(*row[1:-1]): row for row in touched.values_list("pk", *Group._fields, "counts")}
+    rows = []
+    for group, counts in counted.items():
+        earlier = stored.get(group)
+        summed = total([earlier[-1], counts]) if earlier else counts
+        rows.append(DailyCount(pk=earlier and earlier[0], **group._asdict(), counts=summed))
+    DailyCount.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["id"], update_fields=["counts"]
+    )
+
+
+def seen_by(viewer: Person, first_day: date) -> Counted:
+    """The counts of what this person may see, from that day to this moment."""
+    tallies = DailyCount.objects.filter(_visible_to(viewer), day__gte=first_day)
+    until = _counted_until()
+    rows = [(Group(*row[:-1]), row[-1]) for row in tallies.values_list(*Group._fields, "counts")]
+    if until != _counted_until():
+        return seen_by(viewer, first_day)
+    recent = access.visible_to(viewer).filter(
+        settled_at__gt=max(until or _BEGINNING, datetime.combine(first_day, time(), UTC))
+    )
+    if behind_since := _batch_end(recent):
+        recent = recent.filter(settled_at__lte=behind_since)
+    return Counted([*rows, *_count(recent, {}).items()], behind_since)
+
+
+def _visible_to(viewer: Person) -> Q:
+    if viewer.role != Role.RESPONDER:
+        return Q(person=None)
+    closed = access.routes_closed_to(viewer, config.current())
+    return (Q(assigned=False) | Q(person=viewer)) & ~Q(route_name__in=closed)

@@ -1,0 +1,81 @@
+"""What became of the requests that a person may see: how many, how fast and how they ended."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import accumulate
+from typing import TypeVar
+
+from inbox.models import Agent, Person, clock
+from inbox.services.lifecycle import access
+from inbox.services.reports import daily_counts
+
+KeyT = TypeVar("KeyT", bound=Hashable)
+
+
+class Figures:
+    def __init__(self, counts: list[int]) -> None:
+        self.outcomes = dict(zip(daily_counts.OUTCOMES, counts, strict=False))
+        self.waits = dict(
+            zip(daily_counts.WAITS, counts[len(daily_counts.OUTCOMES) :], strict=True)
+        )
+        self.total = sum(self.outcomes.values())
+        self.answered = sum(self.waits.values())
+
+    @property
+    def approval_rate(self) -> float | None:
+        """Of the approvals that a person decided."""
+        return _share(self.outcomes["approved"], self.outcomes["rejected"])
+
+    @property
+    def expiry_rate(self) -> float | None:
+        """Of the requests that a person answered or left to expire."""
+        return _share(self.outcomes["expired"], self.answered)
+
+    @property
+    def median_wait(self) -> float | None:
+        """The upper end of the span that holds the median time to answer."""
+        running = zip(self.waits, accumulate(self.waits.values()), strict=True)
+        return next((wait for wait, count in running if 0 < self.answered <= 2 * count), None)
+
+
+def _share(part: int, rest: int) -> float | None:
+    return part / (part + rest) if part + rest else None
+
+
+@dataclass(frozen=True)
+class Insights:
+    waiting: int
+    overall: Figures
+    by_day: dict[date, Figures]
+    by_agent: dict[str, Figures]  # the busiest first, as are the routes
+    by_route: dict[str, Figures]
+    behind_since: datetime | None
+
+
+def for_viewer(viewer: Person, days: int) -> Insights:
+    """Requests count on the day, in UTC, on which they ended."""
+    today = clock.now().date()
+    period = [today - timedelta(days=back) for back in reversed(range(days))]
+    counted = daily_counts.seen_by(viewer, period[0])
+    names = dict(Agent.objects.values_list("pk", "name"))
+    by_day = _grouped(counted, lambda group: group.day)
+    return Insights(
+        waiting=access.visible_to(viewer).open().count(),
+        overall=Figures(daily_counts.total(counts for _, counts in counted.rows)),
+        by_day={day: by_day.get(day) or Figures(daily_counts.total([])) for day in period},
+        by_agent=_grouped(counted, lambda group: names[group.agent_id]),
+        by_route=_grouped(counted, lambda group: group.route_name),
+        behind_since=counted.behind_since,
+    )
+
+
+def _grouped(
+    counted: daily_counts.Counted, key: Callable[[daily_counts.Group], KeyT]
+) -> dict[KeyT, Figures]:
+    groups = defaultdict(list)
+    for group, counts in counted.rows:
+        groups[key(group)].append(counts)
+    figures = [(name, Figures(daily_counts.total(rows))) for name, rows in groups.items()]
+    return dict(sorted(figures, key=lambda pair: -pair[1].total))

@@ -1,0 +1,1 @@
+"""Checks JSON and JSON Schemas, within limits."""

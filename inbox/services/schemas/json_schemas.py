@@ -1,0 +1,192 @@
+"""Checks values against JSON Schemas that agents and admins wrote."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime, time
+from functools import lru_cache
+from time import thread_time
+from typing import Any, NamedTuple, NoReturn
+
+import jsonschema_rs
+
+from askhuman import forms, wire
+from inbox.services.common.errors import Invalid, place
+from inbox.services.schemas import schema_limits
+
+_MAX_MESSAGE_LENGTH = 300
+_MAX_BACKTRACKS = 20_000
+_MAX_PATTERN_BYTES = 1024**2
+_MAX_MATCHING_STEPS = 100_000_000
+_MATCHING_SECONDS = 1
+# Each part of a schema may look at, and object to, each part and each character of a value.
+_MAX_COMPARISONS = 500_000
+_MAX_CHARACTER_READS = 200_000_000
+_ADVICE = {
+    "minimum": "Must be at least {limit}.",
+    "maximum": "Must be at most {limit}.",
+    "exclusiveMinimum": "Must be more than {limit}.",
+    "exclusiveMaximum": "Must be less than {limit}.",
+    "multipleOf": "Must be a multiple of {multiple_of}.",
+    "minLength": "Must have at least {limit} character{s}.",
+    "maxLength": "Must have at most {limit} character{s}.",
+    "minItems": "Must have at least {limit} item{s}.",
+    "maxItems": "Must have at most {limit} item{s}.",
+    "uniqueItems": "Must not have the same item twice.",
+    "format": "Must be a valid {format}.",
+}
+
+
+class Problem(NamedTuple):
+    path: tuple[str | int, ...]
+    advice: str  # a sentence that does not repeat the value, which may be secret
+    undecided: bool  # the check ran out of steps, so the value may or may not fit
+
+
+def _refuse_remote(uri: str) -> NoReturn:
+    raise ValueError("a remote $ref is not allowed")
+
+
+def _iso_format(shape: str, read: Callable[[str], object]) -> Callable[[str], bool]:
+    def fits(text: str) -> bool:
+        try:
+            return bool(re.match(shape, text)) and read(text.upper()) is not None
+        except ValueError:
+            return False
+
+    return fits
+
+
+# Pydantic gives these formats to values with no time zone too, which the standard would refuse.
+_FORMATS = {
+    "time": _iso_format(r"\d\d:\d\d:\d\d", time.fromisoformat),
+    "date-time": _iso_format(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d", datetime.fromisoformat),
+}
+
+
+def _validator(schema: dict[str, Any], **keywords: Any) -> Any:
+    return jsonschema_rs.validator_for(
+        schema,
+        validate_formats=True,
+        formats=_FORMATS,
+        keywords=keywords,
+        mask="The value",
+        retriever=_refuse_remote,
+        pattern_options=jsonschema_rs.FancyRegexOptions(_MAX_BACKTRACKS, _MAX_PATTERN_BYTES),
+    )
+
+
+@lru_cache(maxsize=128)
+def _matcher(pattern: str) -> Any:
+    return _validator({"pattern": pattern})
+
+
+class _Matching:
+    """Runs one value's patterns, and stops when they would take too long."""
+
+    def __init__(self) -> None:
+        self._deadline = thread_time() + _MATCHING_SECONDS
+        self.gave_up = False
+
+    def keyword(self) -> type:
+        check = self._check
+
+        class Pattern:
+            def __init__(self, parent: Any, pattern: Any, path: Any) -> None:
+                self._pattern = pattern
+
+            def validate(self, value: Any) -> None:
+                if isinstance(value, str):
+                    check(self._pattern, value)
+
+        return Pattern
+
+    def _check(self, pattern: str, text: str) -> None:
+        in_time = thread_time() < self._deadline
+        if in_time and schema_limits.matching_steps(pattern, text) <= _MAX_MATCHING_STEPS:
+            error = next(_matcher(pattern).iter_errors(text), None)
+            if error is None:
+                return
+            if not _ran_out(error):
+                is_legible = len(pattern) <= 60
+                raise ValueError(f"Must match {pattern}" if is_legible else "Has the wrong form")
+        self.gave_up = True
+        raise ValueError("Is too long to be checked against its pattern")
+
+
+def check_schema(schema: dict[str, Any], name: str) -> None:
+    """Refuse a schema that is broken, or that could hang or crash the server."""
+    expansion = schema_limits.Expansion(schema, name)
+    for pattern, path in expansion.patterns.items():
+        try:
+            _matcher(pattern)
+        except ValueError:
+            raise Invalid(f"{place(path)}: this is not a usable regular expression.") from None
+    try:
+        _validator(expansion.schema, pattern=_Matching().keyword())
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        path = (name, *getattr(error, "instance_path", ()))
+        cause = str(error).partition("\n")[0][:_MAX_MESSAGE_LENGTH]
+        if path[-1] == "type" and path[-2] != "properties":
+            cause = "a type is object, array, string, number, integer, boolean or null"
+        raise Invalid(f"{place(path)} is not a usable JSON Schema: {cause}.") from None
+
+
+def check_form(schema: dict[str, Any]) -> None:
+    check_schema(schema, "form")
+    try:
+        forms.read(schema)
+    except forms.Undrawable as error:
+        raise Invalid(f"{error}.", code="undrawable_form") from None
+
+
+def problems(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
+    """What an admin's schema finds wrong with a value."""
+    return map(_problem, _validator(schema).iter_errors(value))
+
+
+def objections(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
+    """What an agent's schema finds wrong with a value, found within a bound on the work."""
+    expansion, written = schema_limits.Expansion(schema, "schema"), wire.canonical(value)
+    if (
+        expansion.parts * _parts_of(value) > _MAX_COMPARISONS
+        or expansion.parts * len(written) > _MAX_CHARACTER_READS
+    ):
+        yield Problem((), "Is too large to be checked against its schema.", undecided=True)
+        return
+    matching = _Matching()
+    for error in _validator(expansion.schema, pattern=matching.keyword()).iter_errors(value):
+        yield from map(_problem, _causes(error))
+    if matching.gave_up:  # under `not`, that would have passed for a fit
+        yield Problem((), "Is too long to be checked against its patterns.", undecided=True)
+
+
+def check_value(schema: dict[str, Any], value: Any, name: str) -> None:
+    if problem := next(objections(schema, value), None):
+        raise Invalid(f"{place([name, *problem.path])}: {problem.advice}")
+
+
+def _parts_of(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_parts_of, inner))
+
+
+def _causes(error: Any) -> list[Any]:
+    """For a value that fits no alternative, the errors of the one that is of its type."""
+    if error.kind.name in ("anyOf", "oneOf"):
+        for branch in error.kind.as_dict().get("context", ()):
+            here = (one for one in branch if one.instance_path == error.instance_path)
+            if branch and not any(one.kind.name in ("type", "const") for one in here):
+                return [cause for one in branch for cause in _causes(one)]
+    return [error]
+
+
+def _ran_out(error: Any) -> bool:
+    return isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded)
+
+
+def _problem(error: Any) -> Problem:
+    advice = f"{error.message[:_MAX_MESSAGE_LENGTH]}."
+    if words := _ADVICE.get(error.kind.name):
+        facts = error.kind.as_dict()
+        advice = words.format(**facts, s="" if facts.get("limit") == 1 else "s")
+    return Problem(tuple(error.instance_path), advice, _ran_out(error))
