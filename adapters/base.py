@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from adapters.contacts import ContactKind
 from askhuman import wire
 from askhuman.text import MASK
 
@@ -19,6 +20,10 @@ class Destination:
     """Marks a setting that says where secrets are sent. If it changes, they must be given again."""
 
 
+class OwnAddress:
+    """Marks the setting that gets the notices of steps that name no people."""
+
+
 class Advanced:
     """Marks a setting that few need, so that a form can fold it away."""
 
@@ -27,6 +32,7 @@ class Settings(BaseModel):
     """A channel's settings. Validation, masking and the settings form all come from this model."""
 
     model_config = ConfigDict(
+        defer_build=True,
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
@@ -39,6 +45,11 @@ class Settings(BaseModel):
         """The settings that carry this mark, by the names that the configuration uses."""
         fields = cls.model_fields.items()
         return {info.alias or name for name, info in fields if mark in info.metadata}
+
+    def value_marked(self, mark: type) -> Any:
+        """The value of the one setting that carries this mark, if any does."""
+        fields = type(self).model_fields.items()
+        return next((getattr(self, name) for name, info in fields if mark in info.metadata), None)
 
     def without_secrets(self, text: str) -> str:
         """For what a provider said, since some quote the request back."""
@@ -65,9 +76,7 @@ MaxPerMinute = Annotated[
 class Contact:
     email: str
     name: str = ""
-    phone: str = ""
-    slack_id: str = ""
-    telegram_id: str = ""
+    addresses: dict[str, str] = field(default_factory=dict)  # by the name of their kind
 
 
 @dataclass(frozen=True)
@@ -148,10 +157,14 @@ class Adapter(ABC, Generic[SettingsT]):
     label: ClassVar[str]
     description: ClassVar[str]  # one sentence for whoever is choosing a type
     settings_model: type[SettingsT]
-    # The part of a Contact that it needs to reach one person. None if it cannot.
+    contact_kind: ClassVar[ContactKind | None] = None  # None if it cannot reach one person
     contact_field: ClassVar[str | None] = None
     rewrites: ClassVar[bool] = False  # it implements `rewrite`
     max_in_flight = 4  # calls at once, from each process
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.contact_field = cls.contact_kind.name if cls.contact_kind else None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
@@ -166,9 +179,12 @@ class Adapter(ABC, Generic[SettingsT]):
         """Make an earlier message show how its request ended."""
         raise NotImplementedError
 
-    def address(self, to: Contact | None, own: str | None) -> str:
+    def address(self, to: Contact | None) -> str:
         """Where a message goes: to the person, or else to the channel's own destination."""
-        found: str | None = getattr(to, self.contact_field) if to and self.contact_field else own
+        if to and self.contact_kind:
+            found = to.addresses.get(self.contact_kind.name)
+        else:
+            found = self.settings.value_marked(OwnAddress)
         if not found:
             raise DeliveryError(
                 "The channel has no destination of its own, and nobody was named.", permanent=True

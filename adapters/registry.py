@@ -1,24 +1,100 @@
-"""Every provider, by its type in the configuration. A module loads when it is first used."""
+"""Finds adapters by their entry points. Each is imported when it is first needed."""
 
-from pkgutil import resolve_name
+import logging
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from inspect import isabstract
 from typing import Any
 
-from adapters.base import Adapter
+from adapters.base import Adapter, DeliveryError
+from adapters.contacts import EMAIL, ContactKind
 
-ADAPTERS = {
-    "email": "adapters.email:Email",
-    "slack": "adapters.slack:Slack",
-    "slack_socket": "adapters.slack_socket:SlackSocket",
-    "teams": "adapters.teams:Teams",
-    "discord": "adapters.discord:Discord",
-    "telegram": "adapters.telegram:Telegram",
-    "telegram_polling": "adapters.telegram_polling:TelegramPolling",
-    "sms": "adapters.sms:Sms",
-    "whatsapp": "adapters.whatsapp:WhatsApp",
-    "webhook": "adapters.webhook:Webhook",
-}
+logger = logging.getLogger(__name__)
+
+GROUP = "askhuman.adapters"
+
+AdapterClass = type[Adapter[Any]]
 
 
-def adapter_class(channel_type: str) -> type[Adapter[Any]]:
-    found: type[Adapter[Any]] = resolve_name(ADAPTERS[channel_type])
+@cache
+def installed() -> dict[str, EntryPoint]:
+    """By channel type. No adapter is imported."""
+    # Ours come first, and a plug-in cannot take the name of one: it would be given its secrets.
+    found: dict[str, EntryPoint] = {}
+    for entry in sorted(entry_points(group=GROUP), key=_is_from_outside):
+        found.setdefault(entry.name, entry)
     return found
+
+
+def _is_from_outside(entry: EntryPoint) -> bool:
+    return not entry.module.startswith("adapters.")
+
+
+@cache
+def _load(channel_type: str) -> AdapterClass | str:
+    """The class, or why it cannot be used."""
+    try:
+        loaded = installed()[channel_type].load()
+    except (Exception, SystemExit) as error:
+        logger.exception("The adapter for %s channels could not be loaded.", channel_type)
+        return f"The adapter for {channel_type} could not be loaded: {error!r}."
+    if not (isinstance(loaded, type) and issubclass(loaded, Adapter)):
+        return f"The entry point for {channel_type} is not a subclass of Adapter."
+    lacking = [
+        name for name in ("label", "description", "settings_model") if not hasattr(loaded, name)
+    ]
+    if lacking or isabstract(loaded):
+        names = ", ".join([*lacking, *sorted(loaded.__abstractmethods__)])
+        return f"The adapter for {channel_type} does not define {names}."
+    return loaded
+
+
+def find(channel_type: str) -> AdapterClass | None:
+    """None if the type is not installed, or its adapter is broken."""
+    loaded = _load(channel_type) if channel_type in installed() else ""
+    return None if isinstance(loaded, str) else loaded
+
+
+def problem(channel_type: str) -> str:
+    """Why no channel of this type can work, or nothing."""
+    if channel_type not in installed():
+        return f"No adapter for {channel_type} is installed."
+    loaded = _load(channel_type)
+    return loaded if isinstance(loaded, str) else ""
+
+
+def adapter_class(channel_type: str) -> AdapterClass:
+    """Raises DeliveryError where `find` gives None. A restart may yet mend that."""
+    if found := find(channel_type):
+        return found
+    raise DeliveryError("The channel's adapter is missing or broken.", detail=problem(channel_type))
+
+
+def available() -> dict[str, AdapterClass]:
+    """Every adapter that loads, by channel type."""
+    return {name: found for name in installed() if (found := find(name))}
+
+
+@cache
+def contact_kinds() -> dict[str, ContactKind]:
+    """The addresses that a person may have besides their email address, by name."""
+    kinds: dict[str, ContactKind] = {}
+    for adapter in available().values():
+        if (kind := adapter.contact_kind) and kind.name != EMAIL.name:
+            kinds.setdefault(kind.name, kind)
+    return kinds
+
+
+class _Installed(Mapping[str, EntryPoint]):
+    def __getitem__(self, name: str) -> EntryPoint:
+        return installed()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(installed())
+
+    def __len__(self) -> int:
+        return len(installed())
+
+
+ADAPTERS = _Installed()

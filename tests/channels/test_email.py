@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from adapters import smtp
+from adapters.email import smtp
 from tests.support.sinks import MailSink
 
 

@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from adapters import http, smtp
+from adapters import http
 from adapters.base import DeliveryError
+from adapters.email import smtp
 from adapters.registry import ADAPTERS
 from inbox.models import Delivery
 from inbox.services.common.errors import Invalid

@@ -101,7 +101,7 @@ def test_a_listeners_error_is_reported_until_it_is_mended(slack, use, listening)
 
 
 def test_the_manifest_asks_for_what_the_adapter_uses():
-    manifest = json.loads(files("adapters").joinpath("slack_manifest.json").read_text())
+    manifest = json.loads(files("adapters").joinpath("slack/manifest.json").read_text())
 
     assert manifest["settings"]["socket_mode_enabled"]
     scopes = set(manifest["oauth_config"]["scopes"]["bot"])

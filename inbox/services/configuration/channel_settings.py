@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from adapters.base import Adapter, DeliveryError, Destination, Secret, Settings
-from adapters.registry import adapter_class
+from adapters import registry
+from adapters.base import Adapter, DeliveryError, Destination, OwnAddress, Secret, Settings
+from adapters.contacts import ContactKind
 from askhuman.text import MASK
 from inbox.services.common.errors import Invalid, describe, place
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
@@ -16,10 +17,42 @@ _ENV = "env:"
 
 
 def model_of(channel_type: str) -> type[Settings]:
-    if channel_type in BUILT_IN_TYPES:
-        return Settings
-    model: type[Settings] = adapter_class(channel_type).settings_model
-    return model
+    adapter = _adapter_class(channel_type)
+    return adapter.settings_model if adapter else Settings
+
+
+def _adapter_class(channel_type: str) -> registry.AdapterClass | None:
+    return None if channel_type in BUILT_IN_TYPES else registry.find(channel_type)
+
+
+def why_broken(channel: Channel) -> str:
+    """Why the channel's type cannot be used on this host, or nothing."""
+    return "" if channel.type in BUILT_IN_TYPES else registry.problem(channel.type)
+
+
+def is_usable(channel: Channel) -> bool:
+    """Whether it sends messages: it is switched on, and its adapter is installed and loads."""
+    return channel.enabled and _adapter_class(channel.type) is not None
+
+
+def contact_kind(channel: Channel) -> ContactKind | None:
+    """The kind of address by which it reaches one person, if it can."""
+    adapter = _adapter_class(channel.type)
+    return adapter.contact_kind if adapter else None
+
+
+def has_destination(channel: Channel) -> bool:
+    """Whether it has somewhere to send the notices of a step that names no people."""
+    if (adapter := _adapter_class(channel.type)) is None:
+        return False
+    own_address = adapter.settings_model.marked(OwnAddress)
+    return adapter.contact_kind is None or any(map(channel.settings.get, own_address))
+
+
+def rewrites(channel: Channel) -> bool:
+    """Whether it changes its messages to show how their requests ended."""
+    adapter = _adapter_class(channel.type)
+    return adapter is not None and adapter.rewrites
 
 
 def is_reference(value: object) -> bool:
@@ -27,7 +60,10 @@ def is_reference(value: object) -> bool:
 
 
 def masked(channel: Channel) -> dict[str, Any]:
-    secrets = model_of(channel.type).marked(Secret)
+    # Without its adapter, nothing says which of a channel's settings are secret.
+    secrets = (
+        set(channel.settings) if why_broken(channel) else model_of(channel.type).marked(Secret)
+    )
     return {
         name: MASK if name in secrets and value and not is_reference(value) else value
         for name, value in channel.settings.items()
@@ -48,6 +84,11 @@ def accepted(
         name: before.get(name, MASK) if value == MASK else value
         for name, value in channel.settings.items()
     }
+    if problem := why_broken(channel):
+        # Nothing can be checked, but it must not keep the rest from being saved.
+        if not saved or saved.type != channel.type or settings != before:
+            raise Invalid(f"{place(list(within))}: {problem}")
+        return settings
     moved = _destination(model, settings) != _destination(model, before)
     for name, given in channel.settings.items():
         where = place([*within, name])
@@ -81,12 +122,13 @@ def _check(model: type[Settings], settings: dict[str, Any], within: tuple[str | 
 
 def adapter_for(channel: Channel) -> Adapter[Any]:
     """Raises DeliveryError if a variable is missing or wrong, which a restart may yet mend."""
+    adapter = registry.adapter_class(channel.type)
     try:
         settings = {
             name: os.environ[value.removeprefix(_ENV)] if is_reference(value) else value
             for name, value in channel.settings.items()
         }
-        return adapter_class(channel.type)(model_of(channel.type).model_validate(settings))
+        return adapter(adapter.settings_model.model_validate(settings))
     except KeyError as missing:
         detail = f"The variable {missing.args[0]} is not set."
     except ValidationError as error:

@@ -81,7 +81,7 @@ def put(draft: dict[str, Any], channel: dict[str, Any], *, replace: bool, defaul
 def vendor_step(channel_type: str, channel_id: str | None) -> tuple[str, str] | None:
     """What must be done on the provider's side, and the text to paste there."""
     if channel_type == "slack_socket":
-        manifest = files("adapters").joinpath("slack_manifest.json").read_text()
+        manifest = files("adapters").joinpath("slack/manifest.json").read_text()
         return "Create a Slack app from this manifest, at api.slack.com/apps", manifest
     if channel_type in ("sms", "whatsapp") and channel_id:
         step = "For replies by text, set this as the number's incoming-message webhook in Twilio"

@@ -13,7 +13,7 @@ from django.conf import settings
 
 from adapters.base import Adapter, Contact, DeliveryError, Note
 from adapters.listening import Listens
-from adapters.registry import adapter_class
+from adapters.registry import adapter_class, contact_kinds
 from askhuman.text import visible
 from inbox.models import ChannelState, Delivery, Listener, Person, clock
 from inbox.services.common.errors import Invalid
@@ -25,7 +25,6 @@ T = TypeVar("T")
 
 _TOKEN_IN_LINK = re.compile(r"((?:/|%2F)(?:r|sign-in)(?:\\?/|%2F))[\w-]+", re.IGNORECASE)
 _DETAIL_LENGTH = 300
-_CONTACT_NAMES = {"phone": "phone number", "slack_id": "Slack id", "telegram_id": "Telegram id"}
 
 
 @dataclass(frozen=True)
@@ -47,24 +46,25 @@ class Health:
 def contact_of(person: Person | None) -> Contact | None:
     if person is None:
         return None
-    addresses = map(person.address, ("phone", "slack_id", "telegram_id"))
-    return Contact(person.email, person.name, *addresses)
+    addresses = {name: person.address(name) for name in ("email", *contact_kinds())}
+    return Contact(person.email, person.name, addresses)
 
 
 def contact_field(channel: Channel) -> str | None:
     """The detail of a person's by which this channel reaches them, if it can."""
-    return None if channel.type in BUILT_IN_TYPES else adapter_class(channel.type).contact_field
+    kind = channel_settings.contact_kind(channel)
+    return kind.name if kind else None
 
 
 def has_destination(channel: Channel) -> bool:
     """Whether it has somewhere to send the notices of a step that names no people."""
-    return any(map(channel.settings.get, ("url", "to", "chat_id", "channel_id")))
+    return channel_settings.has_destination(channel)
 
 
 def lacking(channel: Channel, person: Person | None) -> str | None:
     """The contact detail, in words, for want of which this channel cannot reach a person."""
-    field = contact_field(channel)
-    return _CONTACT_NAMES[field] if person and field and not person.address(field) else None
+    kind = channel_settings.contact_kind(channel)
+    return kind.label if person and kind and not person.address(kind.name) else None
 
 
 def adapter_of(delivery: Delivery) -> Adapter[Any]:

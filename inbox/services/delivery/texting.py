@@ -14,7 +14,7 @@ from inbox.services.common.errors import Forbidden
 from inbox.services.delivery import replies, sending
 
 if TYPE_CHECKING:
-    from adapters.sms import Texting
+    from adapters.twilio.sms import Texting
 
 _MOST_WRONG_CODES = 10
 _LOCKED_SECONDS = 3600
@@ -27,7 +27,7 @@ class Call(NamedTuple):
 
 
 def _signer(channel_id: str, call: Call) -> "Texting[Any]":
-    from adapters.sms import Texting  # httpx is slow to load
+    from adapters.twilio.sms import Texting  # httpx is slow to load
 
     for adapters in replies.accounts().values():
         adapter = adapters.get(channel_id)

@@ -1,18 +1,28 @@
 """Slack, through an app of one's own: buttons, thread replies and direct messages."""
 
 import hashlib
+import re
 from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from adapters import http, slack_api, slack_blocks, user_ids
-from adapters.base import Adapter, MaxPerMinute, Note, Notice, Receipt, Secret, Settings
+from adapters import http
+from adapters.base import Adapter, MaxPerMinute, Note, Notice, OwnAddress, Receipt, Secret, Settings
+from adapters.contacts import ContactKind
 from adapters.content import Content
 from adapters.listening import Desk, Listens, UserIds
-from adapters.slack_listener import Listener, message_key
+from adapters.slack import api, blocks
+from adapters.slack.listener import Listener, message_key
 
 _STYLES = {1: "primary", 2: "danger"}
+
+
+def _member_id(text: str) -> str:
+    """A name in place of an id would match no reply, and nothing would say why."""
+    if not re.fullmatch(r"[UW][A-Z0-9]{1,63}", text):
+        raise ValueError(f"{text[:80]!r} is not a Slack member id, like U0123456789")
+    return text
 
 
 class SlackSocketSettings(Settings):
@@ -23,13 +33,13 @@ class SlackSocketSettings(Settings):
         title="App-level token",
         description="From Basic Information, with the scope connections:write; starts with xapp-.",
     )
-    channel_id: str | None = Field(
+    channel_id: Annotated[str | None, OwnAddress] = Field(
         None,
         title="Channel id",
         description="Gets the notices of steps that name no people. Invite the app there.",
         examples=["C0123456789"],
     )
-    allowed_user_ids: UserIds[Annotated[str, AfterValidator(user_ids.slack)]] = Field(
+    allowed_user_ids: UserIds[Annotated[str, AfterValidator(_member_id)]] = Field(
         [],
         title="Who may answer",
         description="Slack member ids. People whom a step names may answer as well.",
@@ -51,7 +61,9 @@ class SlackSocket(Adapter[SlackSocketSettings], Listens):
     label = "Slack"
     description = "Buttons, thread replies and direct messages. Needs no open port."
     settings_model = SlackSocketSettings
-    contact_field = "slack_id"
+    contact_kind = ContactKind(
+        "slack_id", "Slack member id", "Such as U012AB3CD, from their profile.", _member_id
+    )
     source = "slack"
     rewrites = True
 
@@ -65,46 +77,46 @@ class SlackSocket(Adapter[SlackSocketSettings], Listens):
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         token = self.settings.app_token if method.startswith("apps.") else self.settings.bot_token
-        return slack_api.call(self.settings.api_url, token, method, **arguments)
+        return api.call(self.settings.api_url, token, method, **arguments)
 
     def send(self, notice: Notice) -> Receipt:
-        shown = slack_blocks.compose(notice)
+        shown = blocks.compose(notice)
         is_approval = notice.request.kind == "approval"
-        message = slack_blocks.notice_message(
+        message = blocks.notice_message(
             replace(shown, options="") if is_approval else shown,
             notice.reply_url,
             _approval_buttons(shown) if is_approval else _buttons(shown),
         )
-        channel = self.address(notice.to, self.settings.channel_id)
+        channel = self.address(notice.to)
         posted = self._call("chat.postMessage", channel=channel, **message)
         reference = {"channel": posted["channel"], "ts": posted["ts"]}
         return Receipt(shown.complete, reference, message_key(**reference))
 
     def send_note(self, note: Note) -> None:
-        channel = self.address(note.to, self.settings.channel_id)
-        self._call("chat.postMessage", channel=channel, **slack_blocks.note_message(note))
+        channel = self.address(note.to)
+        self._call("chat.postMessage", channel=channel, **blocks.note_message(note))
 
     def rewrite(self, notice: Notice, reference: dict[str, Any]) -> None:
-        message = slack_blocks.notice_message(slack_blocks.compose(notice), notice.reply_url, [])
+        message = blocks.notice_message(blocks.compose(notice), notice.reply_url, [])
         self._call("chat.update", **reference, **message)
 
     def listen(self, desk: Desk) -> None:
         Listener(self._call, desk).run()
 
 
-def _approval_buttons(shown: Content) -> list[slack_blocks.Block]:
+def _approval_buttons(shown: Content) -> list[blocks.Block]:
     buttons = [
-        slack_blocks.button(f"choose:{number}", label, style=_STYLES[number])
+        blocks.button(f"choose:{number}", label, style=_STYLES[number])
         for number, label in shown.choices.items()
     ]
-    return [*buttons, slack_blocks.button("write:2", "Reject with a reason")]
+    return [*buttons, blocks.button("write:2", "Reject with a reason")]
 
 
-def _buttons(shown: Content) -> list[slack_blocks.Block]:
+def _buttons(shown: Content) -> list[blocks.Block]:
     buttons = [
-        slack_blocks.button(f"choose:{number}", f"{number}. {label}")
+        blocks.button(f"choose:{number}", f"{number}. {label}")
         for number, label in shown.choices.items()
     ]
     if shown.takes_text:
-        buttons.append(slack_blocks.button("write:", "Something else" if buttons else "Answer"))
+        buttons.append(blocks.button("write:", "Something else" if buttons else "Answer"))
     return buttons

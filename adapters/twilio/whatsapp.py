@@ -8,7 +8,7 @@ from pydantic import Field
 
 from adapters import content, http
 from adapters.base import Note, Notice
-from adapters.sms import SmsSettings, Texting, how_to_answer
+from adapters.twilio.sms import SmsSettings, Texting, how_to_answer
 
 # Of 1,024 in a filled-in template, less our own words and the template's.
 _TEMPLATE_LIMIT = 480

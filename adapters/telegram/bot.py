@@ -13,10 +13,12 @@ from adapters.base import (
     MaxPerMinute,
     Note,
     Notice,
+    OwnAddress,
     Receipt,
     Secret,
     Settings,
 )
+from adapters.contacts import ContactKind
 from adapters.content import Content
 
 Json = dict[str, Any]
@@ -31,11 +33,18 @@ _MEANINGS = {
 }
 
 
+def user_id(text: str) -> str:
+    """A name in place of an id would match no reply, and nothing would say why."""
+    if not re.fullmatch(r"[0-9]{1,64}", text):
+        raise ValueError(f"{text[:80]!r} is not a Telegram user id, which is a number")
+    return text
+
+
 class TelegramSettings(Settings):
     bot_token: Annotated[http.Token, Secret] = Field(
         title="Bot token", description="From @BotFather.", examples=["123456:ABC..."]
     )
-    chat_id: str | None = Field(
+    chat_id: Annotated[str | None, OwnAddress] = Field(
         None,
         title="Chat id",
         description="Gets the notices of steps that name no people. A group's id is negative.",
@@ -73,7 +82,12 @@ def _keyboard(buttons: list[Json]) -> Json:
 
 
 class Bot(Adapter[SettingsT]):
-    contact_field = "telegram_id"
+    contact_kind = ContactKind(
+        "telegram_id",
+        "Telegram user id",
+        "A number. The bot tells whoever sends it /start.",
+        user_id,
+    )
     rewrites = True
 
     @property
@@ -101,7 +115,7 @@ class Bot(Adapter[SettingsT]):
 
     def send(self, notice: Notice) -> Receipt:
         message, complete = self._message(notice)
-        chat_id = self.address(notice.to, self.settings.chat_id)
+        chat_id = self.address(notice.to)
         sent = self.call("sendMessage", chat_id=chat_id, **message)
         reference = {"chat_id": sent["chat"]["id"], "message_id": sent["message_id"]}
         return Receipt(complete, reference, self.message_key(**reference))
@@ -109,7 +123,7 @@ class Bot(Adapter[SettingsT]):
     def send_note(self, note: Note) -> None:
         link, buttons = _link(note.url, note.url_label)
         message = literal(note.subject, note.text, link) | _keyboard(buttons)
-        self.call("sendMessage", chat_id=self.address(note.to, self.settings.chat_id), **message)
+        self.call("sendMessage", chat_id=self.address(note.to), **message)
 
     def rewrite(self, notice: Notice, reference: Json) -> None:
         try:

@@ -13,9 +13,10 @@ from typing import Any
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from adapters import http, slack_blocks
+from adapters import http
 from adapters.base import DeliveryError
 from adapters.listening import NOT_A_REPLY, Desk, Feedback, Incoming, as_number
+from adapters.slack import blocks
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ class Listener:
         acknowledge()
         if verb == "write":
             title, label = ("Reject", "Reason") if number else ("Answer", "Your answer")
-            view = slack_blocks.text_modal(title, label, f"{key} {number}")
+            view = blocks.text_modal(title, label, f"{key} {number}")
             self._call("views.open", trigger_id=payload["trigger_id"], view=view)
         return None
 
@@ -143,7 +144,7 @@ class Listener:
         channel, ts = message["channel"], message["ts"]
         if message.get("thread_ts", ts) == ts:
             return NOT_A_REPLY if message.get("channel_type") == "im" else None
-        text = slack_blocks.as_typed(message.get("text", ""))
+        text = blocks.as_typed(message.get("text", ""))
         key = message_key(channel, message["thread_ts"])
         return self._desk.receive(
             Incoming(message_key(channel, ts), key, message["user"], text, typed=True)
@@ -153,7 +154,7 @@ class Listener:
         self, feedback: Feedback | None, channel: str, user: str, thread_ts: str | None = None
     ) -> None:
         if feedback:
-            message = slack_blocks.remark_message(feedback.text)
+            message = blocks.remark_message(feedback.text)
             where = {"channel": channel, "user": user, "thread_ts": thread_ts}
             _logging_failure(partial(self._call, "chat.postEphemeral", **where, **message))
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from adapters import content, user_ids
+from adapters import content
 from adapters.base import DeliveryError
 from adapters.content import Content
 from adapters.listening import NOT_A_REPLY, Desk, Incoming, Listens, UserIds, as_number
-from adapters.telegram import Bot, Json, TelegramSettings, literal
+from adapters.telegram.bot import Bot, Json, TelegramSettings, literal, user_id
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ _START = re.compile(r"/start(@\w+)?(\s|$)")
 
 
 class TelegramPollingSettings(TelegramSettings):
-    allowed_user_ids: UserIds[Annotated[str, AfterValidator(user_ids.telegram)]] = Field(
+    allowed_user_ids: UserIds[Annotated[str, AfterValidator(user_id)]] = Field(
         [],
         title="Who may answer",
         description="Telegram user ids; the bot tells anyone who sends it /start their own. "

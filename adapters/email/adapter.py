@@ -7,8 +7,9 @@ from email.utils import formatdate
 from functools import cache, lru_cache
 from html import escape
 
-from adapters import content, smtp
+from adapters import contacts, content
 from adapters.base import Adapter, Contact, Note, Notice, Receipt
+from adapters.email import smtp
 
 # Gmail hides whatever comes after about 100 KB of HTML, which would be the link.
 _BODY_BYTES = 60_000
@@ -53,7 +54,7 @@ class Email(Adapter[smtp.EmailSettings]):
     label = "Email"
     description = "Sends a link by SMTP, to one address or to each person named."
     settings_model = smtp.EmailSettings
-    contact_field = "email"
+    contact_kind = contacts.EMAIL
 
     def __init__(self, settings: smtp.EmailSettings) -> None:
         super().__init__(settings)
@@ -94,7 +95,7 @@ class Email(Adapter[smtp.EmailSettings]):
     def _message(self, delivery_id: str, to: Contact | None, subject: str) -> EmailMessage:
         message = EmailMessage(_SEVEN_BIT)
         message["From"] = self.settings.sender
-        message["To"] = self.address(to, self.settings.to)
+        message["To"] = self.address(to)
         # `=?` would start an encoded word, which can decode to anything.
         message["Subject"] = " ".join(subject.split()).replace("=?", "= ?")
         message["Date"] = formatdate(usegmt=True)

@@ -13,7 +13,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from adapters.base import Advanced, DeliveryError, Destination, MaxPerMinute, Secret, Settings
+from adapters.base import (
+    Advanced,
+    DeliveryError,
+    Destination,
+    MaxPerMinute,
+    OwnAddress,
+    Secret,
+    Settings,
+)
 from adapters.http import is_loopback
 
 TIMEOUT_SECONDS = 20.0  # for the whole conversation
@@ -42,7 +50,7 @@ class EmailSettings(Settings):
     sender: Mailbox = Field(
         alias="from", title="From", description="Such as AskHuman <ask@example.com>."
     )
-    to: Mailbox | None = Field(
+    to: Annotated[Mailbox | None, OwnAddress] = Field(
         None, title="To", description="Gets the notices of steps that name no people."
     )
     security: Annotated[Literal["starttls", "tls", "none"], Destination] = Field(

@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from adapters import content, http, phones
+from adapters import contacts, content, http
 from adapters.base import (
     Adapter,
     DeliveryError,
     MaxPerMinute,
     Note,
     Notice,
+    OwnAddress,
     Receipt,
     Secret,
     Settings,
@@ -35,7 +36,7 @@ _KEYWORDS = {
 
 
 def _number(text: str) -> str:
-    return phones.e164(text.removeprefix("whatsapp:"))
+    return text and contacts.e164(text.removeprefix("whatsapp:"))
 
 
 def _sender(text: str) -> str:
@@ -60,7 +61,7 @@ class SmsSettings(Settings):
         description="Your Twilio number, or a Messaging Service SID.",
         examples=["+12025550100"],
     )
-    to: Annotated[str, AfterValidator(_number)] | None = Field(
+    to: Annotated[Annotated[str, AfterValidator(_number)] | None, OwnAddress] = Field(
         None,
         title="To",
         description="Gets the notices of steps that name no people, and may answer them.",
@@ -84,7 +85,7 @@ def how_to_answer(notice: Notice, shown: Content) -> str:
 
 
 class Texting(Adapter[SettingsT], TakesReplies):
-    contact_field = "phone"
+    contact_kind = contacts.PHONE
     prefix: ClassVar[str] = ""  # of Twilio's addresses
 
     @property
@@ -115,9 +116,9 @@ class Texting(Adapter[SettingsT], TakesReplies):
         return {"body": note.plain_text}
 
     def _create(self, message: Notice | Note, fields: dict[str, Any]) -> str:
-        from adapters import twilio_api  # slow to load
+        from adapters.twilio import api  # slow to load
 
-        settings, number = self.settings, self.address(message.to, self.settings.to)
+        settings, number = self.settings, self.address(message.to)
         if re.fullmatch(_MESSAGING_SERVICE, settings.sender):
             fields["messaging_service_sid"] = settings.sender
         else:
@@ -125,7 +126,7 @@ class Texting(Adapter[SettingsT], TakesReplies):
         if self._can_call_back(message.status_url):
             fields["status_callback"] = message.status_url
         account = (settings.api_url, settings.account_sid, settings.auth_token)
-        twilio_api.create_message(*account, to=self.prefix + number, **fields)
+        api.create_message(*account, to=self.prefix + number, **fields)
         return number
 
     def _can_call_back(self, url: str) -> bool:
@@ -151,10 +152,10 @@ class Texting(Adapter[SettingsT], TakesReplies):
 
     def failure(self, form: Mapping[str, Any]) -> DeliveryError | None:
         """What went wrong, if a status callback says that the message did not arrive."""
-        from adapters import twilio_api
+        from adapters.twilio import api
 
         has_failed = form.get("MessageStatus") in ("undelivered", "failed")
-        return twilio_api.undelivered(form.get("ErrorCode", "")) if has_failed else None
+        return api.undelivered(form.get("ErrorCode", "")) if has_failed else None
 
 
 class Sms(Texting[SmsSettings]):

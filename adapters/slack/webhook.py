@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from adapters import http, slack_blocks
+from adapters import http
 from adapters.base import Adapter, MaxPerMinute, Note, Notice, Receipt, Settings
+from adapters.slack import blocks
 
 
 class SlackSettings(Settings):
@@ -21,9 +22,9 @@ class Slack(Adapter[SlackSettings]):
     settings_model = SlackSettings
 
     def send(self, notice: Notice) -> Receipt:
-        shown = slack_blocks.compose(notice)
-        http.post(self.settings.url, json=slack_blocks.notice_message(shown, notice.reply_url, []))
+        shown = blocks.compose(notice)
+        http.post(self.settings.url, json=blocks.notice_message(shown, notice.reply_url, []))
         return Receipt(shown.complete)
 
     def send_note(self, note: Note) -> None:
-        http.post(self.settings.url, json=slack_blocks.note_message(note))
+        http.post(self.settings.url, json=blocks.note_message(note))

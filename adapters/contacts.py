@@ -1,0 +1,32 @@
+"""The kinds of address by which adapters reach one person, and those that providers share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ContactKind:
+    name: str  # the key in a person's configuration; adapters that give the same name share it
+    label: str  # as it reads inside a sentence
+    help: str
+    # Gives typed text in the one form that is stored, or raises ValueError with the reason.
+    clean: Callable[[str], str]
+
+
+def e164(text: str) -> str:
+    """A phone number as people type it, in the one form that providers use."""
+    import phonenumbers  # slow to load
+
+    try:
+        number = phonenumbers.parse(text)
+    except phonenumbers.NumberParseException:
+        number = None
+    if number is None or not phonenumbers.is_possible_number(number):
+        raise ValueError(
+            f"{text[:80]!r} is not a phone number with a country code, like +12025550101"
+        )
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+EMAIL = ContactKind("email", "email address", "The one that they sign in with.", str.lower)
+PHONE = ContactKind("phone", "phone number", "For text messages, with its country code.", e164)

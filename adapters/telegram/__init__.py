@@ -1,0 +1,1 @@
+"""Telegram: a bot that sends links, or one that also takes replies."""
