@@ -19,8 +19,8 @@ _ABOUT_A_SECRET = re.compile(
     r"|enabled|endpoint|estimate|expir[a-z]+|length|lifetime|limit|name|policy|price|quota|rate"
     r"|required|scope|size|status|symbol|threshold|total|ttl|type|usage)s?"
     r"(?![a-z]|[a-z_]{0,40}(?:value|key))"
-    rf"|(?<![a-z_])(?:is|has|max|min|num|requires?)_(?:{_SECRET_WORD})s?(?![a-z_])"
-    r"|(?<![a-z])per_token(?![a-z_])"
+    rf"|(?<![a-z_])(?:is|has|requires?)_(?:{_SECRET_WORD})s?(?![a-z_])"
+    r"|(?<![a-z])(?:per|max|min|num)_token(?![a-z_])"
 )
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"  # controls, terminal escapes among them
@@ -51,6 +51,8 @@ def is_blank(text: str) -> bool:
 
 def is_secret_name(name: str) -> bool:
     """`accessToken` is, and `token_budget` is not. Also true of JSON text that has such a name."""
+    if '"' in name:
+        return any(map(is_secret_name, set(name.split('"'))))
     words = _WORD_BREAK.sub("_", name).lower()
     if _SECRET_NAME.search(words):
         return _SECRET_NAME.search(_ABOUT_A_SECRET.sub(" ", words)) is not None
