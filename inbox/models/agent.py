@@ -21,3 +21,5 @@ class Key(models.Model):
     a2a_recipient = models.TextField(null=True)
     created_at = models.DateTimeField(default=clock.now)
     revoked_at = models.DateTimeField(null=True)
+    # Set by a restore, until the operator confirms that it has not been revoked since the backup.
+    suspended_at = models.DateTimeField(null=True)

@@ -49,7 +49,7 @@ def test_a_link_goes_to_the_address_that_was_typed(person, mail, stand_in, use, 
     tick()
 
     [text], [email] = sms.messages, mail.messages
-    assert (text.to, email["To"]) == (person.phone, person.email)
+    assert (text.to, email["To"]) == (person.address("phone"), person.email)
     stored = str([*Delivery.objects.values(), *Event.objects.values()])
     for body in (text.text, email.get_body("plain").get_content()):
         assert sign_in_links.check(token_in(body)).person == person

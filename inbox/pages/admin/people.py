@@ -5,22 +5,18 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
+from django.utils.text import capfirst
 
+from adapters import registry
+from adapters.contacts import PHONE
 from inbox.models import Person, Role
 from inbox.pages.admin import editing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import people
-from inbox.services.accounts.person_schema import CHAT_ID, PersonEntry
+from inbox.services.accounts.person_schema import MAX_ADDRESS_LENGTH, PersonEntry
 from inbox.services.common.errors import validated
 from inbox.services.delivery import sign_in_links
-
-
-def _chat_id_field(label: str, help_text: str) -> forms.Field:
-    errors = {"invalid": "Give the id, not a name."}
-    return forms.RegexField(
-        CHAT_ID, strip=True, label=label, help_text=help_text, required=False, error_messages=errors
-    )
 
 
 class PersonForm(PartForm):
@@ -33,14 +29,6 @@ class PersonForm(PartForm):
         help_text="Responders answer what they are asked. Auditors read everything and answer "
         "nothing. Admins can answer anything, and change these settings.",
     )
-    phone = forms.CharField(
-        max_length=40,
-        required=False,
-        widget=forms.TelInput,
-        help_text="For SMS and WhatsApp, with its country code.",
-    )
-    slack_id = _chat_id_field("Slack member id", "Such as U012AB3CD, from their profile.")
-    telegram_id = _chat_id_field("Telegram user id", "A number.")
     enabled = forms.BooleanField(
         required=False,
         help_text="Someone who is disabled is signed out, and their links and chat replies stop "
@@ -58,14 +46,24 @@ class PersonForm(PartForm):
         super().__init__(data, people.entry_of(person).model_dump() if person else {})
         self.fields["email"].disabled = person is not None
         del self.fields["invite" if person else "enabled"]
+        for kind in registry.contact_kinds().values():
+            self.fields[kind.name] = forms.CharField(
+                label=capfirst(kind.label),
+                help_text=kind.help,
+                max_length=MAX_ADDRESS_LENGTH,
+                required=False,
+                widget=forms.TelInput if kind == PHONE else None,
+            )
+
+    def address_fields(self) -> list[forms.BoundField]:
+        return [self[kind] for kind in registry.contact_kinds()]
 
     def part(self) -> object:
         return self.person and people.entry_of(people.find(self.person.email)).model_dump()
 
     def apply(self, draft: Draft, actor: str) -> None:
-        given = {
-            key: one for key, one in self.cleaned_data.items() if key in PersonEntry.model_fields
-        }
+        names = {*PersonEntry.model_fields, *registry.contact_kinds()}
+        given = {name: value for name, value in self.cleaned_data.items() if name in names}
         (people.save if self.person else people.add)(validated(PersonEntry, given), actor=actor)
 
 

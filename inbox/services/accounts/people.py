@@ -1,4 +1,4 @@
-"""Who is known, with what role and contact details."""
+"""Who is known, with what role and addresses."""
 
 import secrets
 from collections.abc import Iterator
@@ -7,34 +7,45 @@ from typing import Any
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
-from django.db.models import Count
 
-from inbox.models import EventType, Installation, Key, Person, Role
+from adapters import registry
+from inbox.models import EventType, Installation, Key, Person, Role, clock
 from inbox.runtime import events
+from inbox.services.accounts import contacts
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, vault
-from inbox.services.common.errors import Conflict, Invalid, NotFound
-
-_CONTACT_FIELDS = ("phone", "slack_id", "telegram_id")
+from inbox.services.common.errors import Conflict, NotFound
 
 
 def entry_of(person: Person) -> PersonEntry:
-    details = {name: getattr(person, name) for name in ("email", "name", "role", *_CONTACT_FIELDS)}
-    return PersonEntry.model_construct(**details, enabled=person.is_active)
+    addresses = {kind: person.address(kind) for kind in registry.contact_kinds()}
+    given: dict[str, Any] = {kind: value for kind, value in addresses.items() if value}
+    given |= {"email": person.email, "name": person.name, "role": person.role}
+    return PersonEntry.model_construct(**given, enabled=person.is_active)
+
+
+def listed() -> list[dict[str, Any]]:
+    """Everyone, as the configuration's `people` shows them."""
+    addresses = contacts.by_person()
+    rows = Person.objects.real().values_list("pk", "email", "name", "role", "is_active")
+    entries = []
+    for pk, email, name, role, enabled in rows.order_by("email"):
+        entry = {"email": email, "name": name, "role": role, "enabled": enabled}
+        if not name:
+            del entry["name"]
+        entries.append(entry | addresses.get(pk, {}))
+    return entries
 
 
 def find(email: str) -> Person:
-    if person := Person.objects.real().filter(email=email.strip().lower()).first():
+    if person := Person.objects.with_address("email", email.strip().lower()):
         return person
     raise NotFound(f"Nobody has the address {email!r}.")
 
 
 @contextmanager
 def _changing() -> Iterator[None]:
-    """Checks what must hold of everyone together, once all of a change has been made.
-
-    The lock keeps two admins from disabling each other at the same moment.
-    """
+    """The lock keeps two admins from disabling each other at the same moment."""
     with transaction.atomic():
         Installation.objects.select_for_update().get()
         had_admin = admin_exists()
@@ -43,24 +54,15 @@ def _changing() -> Iterator[None]:
             raise Conflict(
                 "This would leave no admin; make someone else an admin first.", code="last_admin"
             )
-        _refuse_shared_contacts()
-
-
-def _refuse_shared_contacts() -> None:
-    # A reply is traced to its person by these, so two people cannot share one.
-    for field in _CONTACT_FIELDS:
-        counted = Person.objects.exclude(**{field: ""}).values_list(field).annotate(n=Count("*"))
-        for value, _ in counted.filter(n__gt=1):
-            owners = Person.objects.filter(**{field: value}).order_by("email")
-            emails = " and ".join(person.email for person in owners)
-            raise Invalid(f"{field}: one cannot be shared by {emails}.")
 
 
 def save(entry: PersonEntry, *, actor: str) -> Person:
     """Add a person, or change the one with this email. Fields that were not given are kept."""
     with _changing():
-        person = Person.objects.filter(email=entry.email).first() or _new(entry.email)
-        _apply(person, entry.model_dump(exclude_unset=True, exclude_none=True), actor)
+        person = Person.objects.with_address("email", entry.email) or _new(entry.email)
+        _apply([(person, entry)], actor)
+        if contacts.speaks_for(actor, person):
+            contacts.confirm(person, entry.addresses, actor=actor)
     return person
 
 
@@ -71,41 +73,80 @@ def add(entry: PersonEntry, *, actor: str) -> Person:
         return save(entry, actor=actor)
 
 
+def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) -> None:
+    """Apply a configuration's `people`.
+
+    It covers those whom it added or, with `saw_everyone`, all: such a person is disabled if
+    omitted, unless an admin, and loses the addresses that their entry omits.
+    """
+    with _changing():
+        known = {person.email: person for person in Person.objects.real()}
+        addresses = contacts.by_person()
+        changes = []
+        for entry in entries:
+            person = known.pop(entry.email, None) or _new(entry.email, from_config=True)
+            stored = addresses.get(person.pk, {})
+            omitted = stored.keys() - entry.addresses.keys()
+            if omitted and (saw_everyone or person.from_config):
+                entry = entry.model_copy(update=dict.fromkeys(omitted, ""))
+            if not person.pk or _new_fields(person, entry) or _new_addresses(stored, entry):
+                changes.append((person, entry))
+        for person in known.values():
+            if (saw_everyone or person.from_config) and person.is_active and not person.is_admin:
+                changes.append((person, PersonEntry(email=person.email, enabled=False)))
+        _apply(changes, actor)
+
+
 def _new(email: str, *, from_config: bool = False) -> Person:
     return Person(email=email, password=make_password(None), from_config=from_config)
 
 
-def _apply(person: Person, given: dict[str, Any], actor: str) -> None:
-    if "enabled" in given:
-        given["is_active"] = given.pop("enabled")
-    changes = {field: value for field, value in given.items() if getattr(person, field) != value}
-    if person.pk and not changes:
-        return
-    event_type = EventType.PERSON_CHANGED if person.pk else EventType.PERSON_ADDED
-    for field, value in changes.items():
+def _new_fields(person: Person, entry: PersonEntry) -> dict[str, Any]:
+    name = entry.name if "name" in entry.model_fields_set else None
+    given = {"name": name, "role": entry.role, "is_active": entry.enabled}
+    return {
+        field: value
+        for field, value in given.items()
+        if value is not None and value != getattr(person, field)
+    }
+
+
+def _new_addresses(stored: dict[str, str], entry: PersonEntry) -> dict[str, str]:
+    return {kind: value for kind, value in entry.addresses.items() if value != stored.get(kind, "")}
+
+
+def _apply(changes: list[tuple[Person, PersonEntry]], actor: str) -> None:
+    moved = []
+    for person, entry in changes:
+        stored = {kind: person.address(kind) for kind in entry.addresses}
+        fields, addresses = _new_fields(person, entry), _new_addresses(stored, entry)
+        if person.pk and not (fields or addresses):
+            continue
+        event_type = EventType.PERSON_CHANGED if person.pk else EventType.PERSON_ADDED
+        _write(person, fields)
+        made = [contacts.new(person, kind, value, actor) for kind, value in addresses.items()]
+        detail = fields | addresses
+        if unconfirmed := [one.kind for one in made if one.value and not one.confirmed]:
+            detail["unconfirmed"] = unconfirmed
+        audit.record(event_type, actor, email=person.email, **detail)
+        events.announce("access")
+        moved += made
+    contacts.replace(moved)
+
+
+def _write(person: Person, fields: dict[str, Any]) -> None:
+    if fields.get("is_active") is False:
+        fields = {**fields, "disabled_at": clock.now()}
+    for field, value in fields.items():
         setattr(person, field, value)
-    person.save(update_fields=changes if person.pk else None)
-    audit.record(event_type, actor, email=person.email, **changes)
-    events.announce("access")
+    person.save(update_fields=fields if person.pk else None)
 
 
-def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) -> None:
-    """Apply a configuration's `people`.
-
-    It speaks for those whom it added or, with `saw_everyone`, for all: such a person is disabled
-    if omitted, unless an admin, and loses the contact details that their entry omits.
-    """
-    with _changing():
-        known = {person.email: person for person in Person.objects.real()}
-        for entry in entries:
-            person = known.pop(entry.email, None) or _new(entry.email, from_config=True)
-            given = entry.model_dump(exclude_unset=True, exclude_none=True)
-            if saw_everyone or person.from_config:
-                given = dict.fromkeys(_CONTACT_FIELDS, "") | given
-            _apply(person, given, actor)
-        for person in known.values():
-            if (saw_everyone or person.from_config) and not person.is_admin:
-                _apply(person, {"enabled": False}, actor)
+def note_answer(person: Person | None) -> None:
+    """Answering by a link or in a chat is a use of one's account, as signing in is."""
+    if person and not person.has_been_used:
+        person.first_answered_at = clock.now()
+        person.save(update_fields=["first_answered_at"])
 
 
 @transaction.atomic

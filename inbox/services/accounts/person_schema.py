@@ -1,17 +1,25 @@
 """A person, as the configuration and the settings pages describe one."""
 
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     StringConstraints,
+    create_model,
+    model_validator,
 )
 
-from adapters import phones, user_ids
+from adapters import registry
+from adapters.contacts import ContactKind
 from askhuman import wire
+
+MAX_ADDRESS_LENGTH = 500
 
 
 def _text(max_length: int) -> StringConstraints:
@@ -26,20 +34,51 @@ def _email(value: str) -> str:
     return value.strip().lower()
 
 
-CHAT_ID = r"^[\w-]{0,64}$"
 Email = Annotated[str, StringConstraints(max_length=254), AfterValidator(_email)]
-ChatId = Annotated[
-    str,
-    StringConstraints(pattern=CHAT_ID),
-    BeforeValidator(lambda value: str(value) if type(value) is int else value),
-]
+
+
+def _address_type(kind: ContactKind) -> Any:
+    return Annotated[
+        str,
+        _text(MAX_ADDRESS_LENGTH),
+        wire.Storable,
+        AfterValidator(lambda text: kind.clean(text) if text else ""),
+        # Some providers' ids are numbers.
+        BeforeValidator(lambda value: str(value) if type(value) is int else value),
+    ]
+
+
+@cache
+def _addresses_model(kinds: tuple[ContactKind, ...]) -> type[BaseModel]:
+    fields: dict[str, Any] = {kind.name: (_address_type(kind), "") for kind in kinds}
+    return create_model("Addresses", __base__=wire.Input, **fields)
+
+
+def _addresses() -> type[BaseModel]:
+    return _addresses_model(tuple(registry.contact_kinds().values()))
+
+
+def _describe_addresses(schema: dict[str, Any]) -> None:
+    schema["properties"] |= _addresses().model_json_schema()["properties"]
+    schema["additionalProperties"] = False
 
 
 class PersonEntry(wire.Input):
+    # Any other key is an address. Its kinds are known only once the adapters have been loaded.
+    model_config = ConfigDict(extra="allow", json_schema_extra=_describe_addresses)
+
     email: Email
     name: Annotated[str, _text(200), wire.Storable] = ""
     role: Literal["admin", "responder", "auditor"] | None = None
     enabled: bool | None = None
-    phone: Annotated[str, _text(40), AfterValidator(phones.e164)] = ""
-    slack_id: Annotated[ChatId, AfterValidator(user_ids.slack)] = ""
-    telegram_id: Annotated[ChatId, AfterValidator(user_ids.telegram)] = ""
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        """Those that were given, by kind. An empty one is to be removed."""
+        return self.model_extra or {}
+
+    @model_validator(mode="after")
+    def _clean_addresses(self) -> Self:
+        if given := self.addresses:
+            given.update(_addresses().model_validate(given).model_dump(exclude_unset=True))
+        return self

@@ -54,7 +54,8 @@ def _url(link: SignInLink) -> str:
 
 def _fingerprint(person: Person) -> str:
     """A link dies with a new password, or when the number that it went to is corrected."""
-    details = [person.password, person.email, person.phone, person.slack_id, person.telegram_id]
+    addresses = {kind: contact.value for kind, contact in person.contacts_by_kind.items()}
+    details = [person.password, person.email, sorted(addresses.items())]
     return hashlib.sha256(wire.canonical(details).encode()).hexdigest()
 
 
@@ -94,7 +95,7 @@ def can_send() -> bool:
 
 
 def _channel_to(person: Person, preferred_field: str) -> Channel | None:
-    reaching = [pair for pair in _personal_channels() if getattr(person, pair[0])]
+    reaching = [pair for pair in _personal_channels() if person.is_proved_by(pair[0])]
     reaching.sort(key=lambda pair: (pair[0] != preferred_field, pair[1].type == "whatsapp"))
     return reaching[0][1] if reaching else None
 
@@ -106,9 +107,8 @@ def _addressee(address: str) -> tuple[Person, Channel] | None:
         entry = PersonEntry.model_validate({"email": "visitor@example.com", field: address})
     except ValidationError:
         return None
-    value = getattr(entry, field)
-    person = value and Person.objects.real().filter(is_active=True, **{field: value}).first()
-    if not person or (channel := _channel_to(person, field)) is None:
+    person = Person.objects.with_address(field, entry.addresses.get(field, entry.email))
+    if not (person and person.is_active) or (channel := _channel_to(person, field)) is None:
         return None
     for seconds, most in _MOST_SENT.items():
         if throttles.add(f"links:{person.pk}:{seconds}", seconds).count > most:
