@@ -1,17 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q --numprocesses 3 --dist worksteal
+# Without cached bytecode, every program that a test starts takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
 TYPESCRIPT := clients/typescript
 NPM := npm --prefix $(TYPESCRIPT) --loglevel error
 
-.PHONY: run test lint format generate node-packages bench chaos requirements
+.PHONY: run test test-slow lint format generate node-packages bench chaos requirements
 
 run: .venv/.runtime
 	@exec $(BIN)/askhuman serve $(ARGS)
 
-test: .venv/.development
-	TEST_STORE=sqlite $(PYTEST) $(ARGS)
-	TEST_STORE=postgres $(PYTEST) $(ARGS)
+test: MARKS := not slow
+test-slow: MARKS := slow
+# pytest ends with 5 when ARGS leaves a run no tests, which is fine for one of the two.
+test test-slow: .venv/.development
+	TEST_STORE=postgres $(PYTEST) -m "$(MARKS)" $(ARGS); first=$$?; \
+	TEST_STORE=sqlite $(PYTEST) -m "$(MARKS)" --after-postgres $(ARGS); \
+	case $$first$$? in 00|05|50) ;; *) exit 1;; esac
 
 lint: .venv/.development node-packages
 	$(BIN)/ruff check

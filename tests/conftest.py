@@ -1,10 +1,5 @@
-"""Fixtures for every test.
+"""Fixtures for every test. `support/selection.py` says which run takes which tests."""
 
-`make test` runs the suite on SQLite, then runs it again with TEST_STORE=postgres for the tests
-that use the database in this process or are marked `both_stores`.
-"""
-
-import os
 from contextlib import ExitStack
 from datetime import timedelta
 
@@ -23,12 +18,11 @@ from inbox.services.lifecycle import quotas
 from inbox.services.operations import timers
 from tests.support.callers import Admin, Agent
 from tests.support.programs import Postgres, Redis
+from tests.support.selection import ON_POSTGRES
 from tests.support.server import Service
 from tests.support.sinks import HttpSink, MailSink
 
-pytest_plugins = ["tests.support.browser"]
-
-ON_POSTGRES = os.environ.get("TEST_STORE") == "postgres"
+pytest_plugins = ["tests.support.browser", "tests.support.selection"]
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -38,16 +32,6 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
-
-
-def pytest_collection_modifyitems(items):
-    if ON_POSTGRES:
-        items[:] = [
-            item
-            for item in items
-            if {"db", "transactional_db"} & set(item.fixturenames)
-            or item.get_closest_marker("both_stores")
-        ]
 
 
 @pytest.fixture(scope="session")
@@ -137,7 +121,7 @@ def new_person(installation):
     return lambda email, **fields: people.save(PersonEntry(email=email, **fields), actor="test")
 
 
-# The real service: one process on SQLite or, in the second run, PostgreSQL, Redis and a worker.
+# The real service: one process on SQLite or, in the run on PostgreSQL, with Redis and a worker.
 
 
 def _service(request, stack, folder, production, variables):

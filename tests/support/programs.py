@@ -18,17 +18,24 @@ _DEBIAN_PACKAGES = {"initdb": "postgresql", "node": "nodejs npm", "npm": "nodejs
 _HOMEBREW_PACKAGES = {"initdb": "postgresql", "redis-server": "redis", "npm": "node"}
 
 
-def find_program(name, *other_names):
-    """The program's path. Without it the test is skipped or, in CI, fails."""
+def locate(*names):
+    """The path of the first of these programs that is installed, or None."""
     # Debian keeps PostgreSQL's programs, and nginx, off an ordinary user's PATH.
     folders = [
         os.environ["PATH"],
         *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
         "/usr/sbin",
     ]
-    for candidate in (name, *other_names):
+    for candidate in names:
         if found := shutil.which(candidate, path=os.pathsep.join(folders)):
             return Path(found)
+    return None
+
+
+def find_program(name, *other_names):
+    """The program's path. Without it the test is skipped or, in CI, fails."""
+    if found := locate(name, *other_names):
+        return found
     advice = (
         f"{name} is missing: `apt-get install {_DEBIAN_PACKAGES.get(name, name)}` "
         f"or `brew install {_HOMEBREW_PACKAGES.get(name, name)}`"

@@ -3,18 +3,23 @@
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
-from functools import cached_property
+import tempfile
+from functools import cache, cached_property
 from pathlib import Path
 
 import httpx
+import psycopg
 
 from tests.support.callers import Admin, Agent
 from tests.support.programs import eventually, free_port
+from tests.support.shell import Shell
 
 ROOT = Path(__file__).resolve().parents[2]
 ASKHUMAN = Path(sys.executable).with_name("askhuman")
+_DATABASE = ".askhuman/askhuman.sqlite3"
 
 
 def clean_environment(**variables):
@@ -41,6 +46,7 @@ class Service:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
+        self._shell = None
         self._log = self.folder / f"service-{self.port}.log"
 
     def __enter__(self):
@@ -87,6 +93,8 @@ class Service:
 
     def serve(self, *arguments, port=None):
         """Start `askhuman serve`, and wait until it answers."""
+        if self.program == ASKHUMAN:
+            self._copy_tables()
         port = port or self.port
         process = self.start("serve", "--port", port, *arguments)
 
@@ -100,7 +108,32 @@ class Service:
         eventually(is_up, 90)
         return process
 
+    def _copy_tables(self):
+        """Fill an empty database from a migrated one, which is quicker than migrating it."""
+        if url := self.environment.get("ASKHUMAN_DATABASE_URL"):
+            _copy_postgres_tables(url)
+        elif "ASKHUMAN_DATA_DIR" not in self.environment and not self.data_dir.exists():
+            self.data_dir.mkdir()
+            shutil.copy(Path(_migrated_folder().name, _DATABASE), self.folder / _DATABASE)
+
+    def shell(self, script):
+        """What a Python script prints, when it runs on this installation's database."""
+        self._shell = self._shell or Shell(self.folder, self.environment)
+        return self._shell.run(script)
+
+    def token(self, *arguments):
+        """What `askhuman token` prints. Each after the first costs no process."""
+        if self.program != ASKHUMAN:
+            return self.run("token", *arguments).stdout.strip()
+        script = (
+            f"from django.core import management; management.call_command('token', *{arguments})"
+        )
+        return self.shell(script).strip()
+
     def stop(self):
+        if self._shell:
+            self._shell.close()
+            self._shell = None
         for process in self.processes:
             process.terminate()
         while self.processes:
@@ -108,7 +141,7 @@ class Service:
 
     def new_agent(self, name=None):
         name = name or f"agent-{secrets.token_hex(3)}"
-        return Agent.over_http(self.url, self.run("token", "--agent", name).stdout.strip(), name)
+        return Agent.over_http(self.url, self.token("--agent", name), name)
 
     @cached_property
     def agent(self):
@@ -116,4 +149,33 @@ class Service:
 
     @cached_property
     def admin(self):
-        return Admin.over_http(self.url, self.run("token", "--admin").stdout.strip())
+        return Admin.over_http(self.url, self.token("--admin"))
+
+
+def _migrate(folder, **variables):
+    # Not `askhuman init`, which would also tie the database to a secret key.
+    command = [sys.executable, ROOT / "manage.py", "migrate", "--skip-checks", "--verbosity=0"]
+    subprocess.run(command, cwd=folder, env=clean_environment(**variables), check=True)
+
+
+@cache
+def _migrated_folder():
+    folder = tempfile.TemporaryDirectory(prefix="askhuman-migrated-")
+    _migrate(folder.name)
+    return folder
+
+
+def _copy_postgres_tables(url):
+    server, _, name = url.rpartition("/")
+    if not re.fullmatch(r"db_\w+", name):  # only those of `Postgres.new_database`
+        return
+    with psycopg.connect(url) as connection:
+        if connection.execute("SELECT to_regclass('django_migrations')").fetchone()[0]:
+            return
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        if not connection.execute("SELECT 1 FROM pg_database WHERE datname = 'migrated'").rowcount:
+            connection.execute("CREATE DATABASE migrated")
+            variables = {"ASKHUMAN_DATABASE_URL": f"{server}/migrated"}
+            _migrate(_migrated_folder().name, ASKHUMAN_SECRET_KEY="for-no-data-at-all", **variables)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE migrated")

@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import subprocess
 import termios
 import time
@@ -17,6 +18,13 @@ def embedded_environment(**variables):
     return clean_environment(**{"CI": "", **variables})
 
 
+def _as_in_the_foreground():
+    fcntl.ioctl(2, termios.TIOCSCTTY, 0)
+    # A shell starts a background job with these ignored, and children inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Terminal:
     def __init__(self, *command, cwd, stdin=None, **variables):
         self._keyboard, screen = pty.openpty()
@@ -28,7 +36,7 @@ class Terminal:
             stdout=screen,
             stderr=screen,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
+            preexec_fn=_as_in_the_foreground,
         )
         os.close(screen)
         self._output = b""
