@@ -22,7 +22,7 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--no
 
 _SIGN_IN = """
 from django.test import Client
-from inbox.services import people
+from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
 person = people.save(PersonEntry(email={email!r}, role={role!r}, enabled=True), actor="test")
 client = Client()
