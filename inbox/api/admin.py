@@ -22,6 +22,14 @@ from inbox.web import JsonResponse
 
 router = Router(auth=AdminToken(), tags=["Admins"], by_alias=True)
 
+# Declared by hand, since Ninja would check every part, and not only those that changed.
+_TAKES_CONFIG = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Config"}}},
+    }
+}
+
 
 class Event(wire.Output):
     at: datetime
@@ -85,9 +93,9 @@ def get_config(request: AdminCall) -> HttpResponse:
     return JsonResponse(RootModel[dict[str, Any]](config.view()))
 
 
-@router.put("/config", response=replies(Config))
-def put_config(request: AdminCall, configuration: Config) -> HttpResponse:
+@router.put("/config", response=replies(Config), openapi_extra=_TAKES_CONFIG)
+def put_config(request: AdminCall) -> HttpResponse:
     """Replace the configuration. A masked secret is kept, unless its destination changed."""
-    # Read again as a file is, so that a repeated key is refused.
+    # Read as a file is, so that a repeated key is refused.
     config.save(config_files.parse(request.body, "The body"), actor=_actor(request))
     return get_config(request)

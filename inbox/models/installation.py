@@ -7,9 +7,10 @@ class Installation(models.Model):
     # Signs links and encrypts secrets. It is itself encrypted with ASKHUMAN_SECRET_KEY, so that
     # key can change without breaking a link.
     data_key = models.TextField()
-    config = models.TextField(default="")  # encrypted
+    approval_valid_seconds = models.FloatField(default=86400)
+    retention_days = models.IntegerField(null=True)
     listening_url = models.TextField(default="")
-    revision = models.TextField(default="")  # new whenever either of the two above changes
+    revision = models.TextField(default="")  # new with the configuration or the URL above
     setup_nonce = models.TextField(default="")
     restored_at = models.DateTimeField(null=True)  # approvals given before this are void
     counted_until = models.DateTimeField(null=True)  # requests that ended by then are in DailyCount

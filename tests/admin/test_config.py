@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from askhuman.text import MASK
 from inbox.models import Event, Installation, Person
+from inbox.models import configuration as tables
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common.errors import Conflict, Invalid, Refusal
@@ -50,7 +51,11 @@ class TestSecrets:
     def test_are_masked_when_read_and_nowhere_in_the_database(self, save):
         save(**WHOLE)
         assert config.view()["channels"][0]["settings"]["password"] == MASK
-        rows = [*Installation.objects.values(), *Event.objects.values()]
+        rows = [
+            *Installation.objects.values(),
+            *tables.Channel.objects.values(),
+            *Event.objects.values(),
+        ]
         assert PASSWORD not in repr(rows)
         assert stored("password") == PASSWORD
 
@@ -148,19 +153,19 @@ class TestPeople:
     def test_a_file_speaks_only_for_those_whom_it_added(self, save, new_person):
         new_person(C, phone="+12025550102")
         save(people=[{"email": A, "slack_id": "U1"}, {"email": B}, {"email": C}])
-        assert people.find(C).phone == "+12025550102"
+        assert people.find(C).address("phone") == "+12025550102"
         save()
         assert self.enabled() == {A, B, C}
         save(people=[{"email": A.upper()}])
         assert self.enabled() == {A, C}
-        assert people.find(A).slack_id == ""
+        assert people.find(A).address("slack_id") == ""
 
     def test_an_editor_who_saw_everyone_speaks_for_everyone(self, save, new_person):
         new_person(A, slack_id="U1")
         new_person(B)
         save(people=[{"email": A}], based_on=config.version())
         assert self.enabled() == {A}
-        assert people.find(A).slack_id == ""
+        assert people.find(A).address("slack_id") == ""
 
     def test_a_file_does_not_let_a_disabled_person_back_in(self, save, new_person):
         save(people=[{"email": A}])

@@ -57,7 +57,11 @@ class TestFromFile:
         assert list(config.current().routes) == ["kept"]
 
     def test_whole_numbers_may_have_a_point(self, run, file):
-        given = {"routes": {"ops": {"quorum": 2.0}}, "retention_days": 30.0}
+        given = {
+            "routes": {"ops": {"quorum": 2.0}},
+            "people": [{"email": "a@example.com"}, {"email": "b@example.com"}],
+            "retention_days": 30.0,
+        }
         run("configure", "--from-file", file(given))
         assert (config.current().routes["ops"].quorum, config.current().retention_days) == (2, 30)
 

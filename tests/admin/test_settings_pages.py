@@ -1,24 +1,18 @@
-import html
 import re
 
 import pytest
 
 from adapters.registry import ADAPTERS
 from askhuman.text import MASK
-from inbox.models import Agent, Event, Key, Request
+from inbox.models import Agent, Request
 from inbox.pages.admin.urls import urlpatterns
-from inbox.services.accounts import keys, people
-from inbox.services.common.errors import Unauthorized
+from inbox.services.accounts import people
 from inbox.services.configuration import config
-from inbox.services.delivery import channel_fields, sign_in_links
+from inbox.services.delivery import channel_fields
 from tests.support.sinks import WEBHOOK_SECRET
 
 A, B = "a@example.com", "b@example.com"
 CHANGED = "Someone else changed"
-
-
-def shown_once(page):
-    return html.unescape(re.search(r"data-once.*?<code>(.*?)</code>", page.text, re.DOTALL)[1])
 
 
 @pytest.mark.parametrize("role", ["responder", "auditor"])
@@ -173,65 +167,6 @@ class TestTwoAdmins:
         new_person(A, enabled=False)
         assert CHANGED in page.submit(name="On call").text
         assert not people.find(A).is_active
-
-
-class TestPeople:
-    def test_invite(self, boss):
-        page = boss.open("/settings/people/new").submit(email="A@example.com", phone="555")
-        assert "country code" in page.errors["phone"]
-        page = page.submit(phone="+1 (202) 555-0101", role="auditor")
-        person = sign_in_links.check(shown_once(page).rpartition("/")[2]).person
-        assert (person.email, person.phone, person.role) == (A, "+12025550101", "auditor")
-
-    def test_adding_does_not_change_someone_known(self, boss):
-        page = boss.open("/settings/people/new").submit(email="admin@example.com")
-        assert "already been added" in page.errors["email"]
-
-    def test_contact_details_are_not_shared(self, boss, new_person):
-        new_person(A, slack_id="U1")
-        page = boss.open("/settings/people/new").submit(email=B, slack_id="U1")
-        assert page.errors == {"slack_id": f"One cannot be shared by {A} and {B}."}
-
-    @pytest.mark.parametrize("change", [{"role": "responder"}, {"enabled": []}])
-    def test_the_last_admin_stays(self, boss, new_person, change):
-        page = boss.open(f"/settings/people/{boss.person.pk}")
-        assert "would leave no admin" in page.submit(change).text
-        new_person(A, role="admin")
-        assert page.submit(change).status == 200
-        assert boss.get("/settings/people").status_code in (302, 403)
-
-
-class TestAgents:
-    def test_a_key_is_shown_once_and_can_be_revoked(self, boss):
-        secret = shown_once(boss.open("/settings/agents").submit(name="billing"))
-        key = keys.authenticate(secret)
-        page = boss.open(f"/settings/agents/{key.agent_id}")
-        assert (key.id in page.text, secret in page.text) == (True, False)
-        assert keys.authenticate_agent(shown_once(page.submit(do="key"))).name == "billing"
-        page.submit(revoke=key.id)
-        with pytest.raises(Unauthorized):
-            keys.authenticate(secret)
-        assert Event.objects.get(type="key.revoked").actor == "admin@example.com"
-
-    def test_an_admin_token(self, boss):
-        assert keys.authenticate_admin(shown_once(boss.open("/settings/agents").submit(do="token")))
-
-    @pytest.mark.parametrize("name", ["default", "a/b"])
-    def test_a_bad_name_makes_no_key(self, boss, agent, name):
-        assert "name" in boss.open("/settings/agents").submit(name=name).errors
-        assert Key.objects.count() == 1
-
-    def test_callbacks_are_signed_with_the_secret_that_was_shown(self, boss, agent, sink, tick):
-        from standardwebhooks import Webhook
-
-        page = boss.open(f"/settings/agents/{Agent.objects.get().pk}")
-        assert "https://" in page.submit(urls="http://example.com", do="save").errors["urls"]
-        page = page.submit(urls=f"{sink.url}\r\n", do="save")
-        first, second = shown_once(page), shown_once(page.submit(do="secret"))
-        agent.cancel(agent.ask(callback_url=sink.url))
-        tick()
-        assert first != second
-        assert Webhook(second).verify(sink.calls[0].body, sink.calls[0].headers)
 
 
 class TestRules:

@@ -70,7 +70,7 @@ class RuleForm(PartForm):
 
     def apply(self, draft: Draft, actor: str) -> None:
         given = {name: self.cleaned_data[name] for name in Rule.model_fields}
-        names = [rule["name"] for rule in draft["rules"]]
+        names = [rule.name for rule in draft["rules"]]
         index = names.index(self.rule_name) if self.rule_name in names else len(names)
         self.place = f"rules[{index}]"
         if given["name"] != self.rule_name and given["name"] in names:
@@ -78,7 +78,7 @@ class RuleForm(PartForm):
         draft["rules"][index : index + 1] = [{key: given[key] for key in given if given[key] != ""}]
 
     def remove(self, draft: Draft) -> None:
-        draft["rules"] = [rule for rule in draft["rules"] if rule["name"] != self.rule_name]
+        draft["rules"] = [rule for rule in draft["rules"] if rule.name != self.rule_name]
 
 
 class SampleForm(forms.Form):
@@ -107,7 +107,7 @@ def _move(http: SignedInRequest) -> None:
             messages.error(http, "Someone else changed the rules meanwhile, so nothing was moved.")
             return
         listed[upper], listed[upper + 1] = listed[upper + 1], listed[upper]
-    messages.success(http, f"{listed[upper]['name']} now comes before {listed[upper + 1]['name']}.")
+    messages.success(http, f"{listed[upper].name} now comes before {listed[upper + 1].name}.")
 
 
 def _rows() -> list[dict[str, Any]]:

@@ -2,29 +2,21 @@
 
 import hmac
 import json
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
-from inbox.models import EventType, Installation, Person, prepared
+from inbox.models import EventType, Installation, prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit, vault
-from inbox.services.common.errors import Conflict, Invalid, validated
-from inbox.services.configuration import channel_settings
-from inbox.services.configuration.config_schema import Config, Route, Step
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    revision: str
-    config: Config
-    listening_url: str
+from inbox.services.common.errors import Conflict, validated
+from inbox.services.configuration import config_checks, config_json, differences, storage
+from inbox.services.configuration.config_schema import Config
 
 
 class Changed(Conflict):
@@ -32,18 +24,16 @@ class Changed(Conflict):
         super().__init__("Someone else changed the configuration meanwhile.", code="changed")
 
 
-_loaded = _Loaded("", Config(), "")
+_loaded = storage.Snapshot()
 _revision_row = prepared.Lookup(lambda: Installation.objects.only("revision"))
 
 
-def _load() -> _Loaded:
+def _load() -> storage.Snapshot:
     """Checks the revision on every call, since a rule must hold from the moment it is saved."""
     global _loaded
     loaded = _loaded
     if (latest := _revision_row(1)) is None or latest.revision != loaded.revision:
-        row = Installation.objects.get()
-        config = Config.model_validate_json(vault.decrypt(row.config) if row.config else "{}")
-        _loaded = loaded = _Loaded(row.revision, config, row.listening_url)
+        _loaded = loaded = storage.read(loaded)
     return loaded
 
 
@@ -53,7 +43,12 @@ def current() -> Config:
 
 
 def revision() -> str:
-    return _load().revision
+    return _load().revision or ""
+
+
+def channel_changed_at(channel_id: str) -> datetime | None:
+    """When the channel was made, or last given a new type or settings. None if it is gone."""
+    return _load().channels_changed_at.get(channel_id)
 
 
 def public_url() -> str:
@@ -62,22 +57,23 @@ def public_url() -> str:
 
 def set_listening_url(url: str) -> None:
     """Kept in the database, so that separate workers build the same links."""
-    Installation.objects.update(listening_url=url, revision=secrets.token_hex(8))
+    Installation.objects.update(listening_url=url, revision=storage.new_revision())
 
 
 def view() -> dict[str, Any]:
     """The configuration with its secrets masked. Saving it unchanged changes nothing."""
-    return {**_masked(current()), "people": _listed_people()}
-
-
-def _listed_people() -> list[dict[str, Any]]:
-    known = [people.entry_of(person) for person in Person.objects.real().order_by("email")]
-    return [entry.model_dump(exclude_defaults=True) for entry in known]
+    return versioned_view()[0]
 
 
 def version() -> str:
-    """Changes with anything that `view` shows or masks. Read it before the view."""
-    return version_of([current().model_dump(), _listed_people()])
+    """Changes with anything that `view` shows or masks."""
+    return versioned_view()[1]
+
+
+def versioned_view() -> tuple[dict[str, Any], str]:
+    configuration = current()
+    shown = {**config_json.whole(configuration), "people": people.listed()}
+    return shown, version_of([shown, [channel.settings for channel in configuration.channels]])
 
 
 def version_of(part: object) -> str:
@@ -87,30 +83,16 @@ def version_of(part: object) -> str:
 
 @contextmanager
 def editing(*, actor: str, on_host: bool = False) -> Iterator[dict[str, Any]]:
-    """Lend out the view, without people, and save what is made of it. Other editors wait."""
+    """Lend out a draft, without people, and save what is made of it. Other editors wait.
+
+    Its routes and rules are the compiled ones, which cost nothing to save again. To change one,
+    put another in its place, or its JSON.
+    """
     with transaction.atomic():
         Installation.objects.select_for_update().get()
-        draft = _masked(current())
+        draft = config_json.draft(current())
         yield draft
         save(draft, actor=actor, on_host=on_host)
-
-
-def _masked(config: Config) -> dict[str, Any]:
-    return {
-        **config.model_dump(exclude={"people"}),
-        "channels": [
-            {**one.model_dump(exclude_defaults=True), "settings": channel_settings.masked(one)}
-            for one in config.channels
-        ],
-        "routes": {name: _shortest_form(route) for name, route in config.routes.items()},
-        "rules": [rule.model_dump(exclude_defaults=True) for rule in config.rules],
-    }
-
-
-def _shortest_form(route: Route) -> Any:
-    channels = route.steps[0].channels
-    is_plain = route.model_dump() == Route(steps=[Step(channels=channels)]).model_dump()
-    return channels if is_plain else route.model_dump(exclude_defaults=True)
 
 
 @transaction.atomic
@@ -118,33 +100,23 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     """Replace the configuration, or refuse it whole. Without `people`, nobody is changed.
 
     `based_on` is the `version()` that an editor started from; a newer one is not overwritten.
+    Only what changed is checked, so a fault in a stored part blocks no other change.
     """
-    config = validated(Config, given)
     Installation.objects.select_for_update().get()
     if based_on is not None and based_on != version():
         raise Changed
-    saved = current()
-    for index, channel in enumerate(config.channels):
-        channel.settings = channel_settings.accepted(
-            channel,
-            saved.channel(channel.id),
-            on_host=on_host,
-            within=("channels", index, "settings"),
-        )
+    saved = _load()
+    config = validated(Config, config_json.reusing(saved.config, given))
+    config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     if config.people is not None:
         people.sync(config.people, actor=actor, saw_everyone=based_on is not None)
-    _check_people_are_known(config)
-    stored = config.model_dump_json(exclude={"people"}, exclude_defaults=True)
-    if stored != saved.model_dump_json(exclude_defaults=True):
-        Installation.objects.update(config=vault.encrypt(stored), revision=secrets.token_hex(8))
-        audit.record(EventType.CONFIG_CHANGED, actor, before=_masked(saved), after=_masked(config))
+    if difference := differences.between(saved.config, config):
+        config_checks.check(config, saved.config, difference)
+        storage.write(saved, config, difference)
+        audit.record(
+            EventType.CONFIG_CHANGED,
+            actor,
+            before=config_json.changed_parts(saved.config, difference),
+            after=config_json.changed_parts(config, difference),
+        )
         events.announce("access")
-
-
-def _check_people_are_known(config: Config) -> None:
-    known = set(Person.objects.real().values_list("email", flat=True))
-    for name, route in config.routes.items():
-        for index, step in enumerate(route.steps):
-            if unknown := sorted(set(step.people) - known):
-                where = f"routes.{name}.steps[{index}].people"
-                raise Invalid(f"{where}: {unknown[0]} is not among the people.")

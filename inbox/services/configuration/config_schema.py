@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -11,11 +12,9 @@ from pydantic import (
     BeforeValidator,
     Field,
     StringConstraints,
-    field_validator,
     model_validator,
 )
 
-from adapters.registry import ADAPTERS
 from askhuman import wire
 from inbox.services.accounts.person_schema import Email, PersonEntry
 from inbox.services.configuration import conditions
@@ -51,18 +50,21 @@ Cost = Literal["low", "medium", "high"]
 Sensitivity = Literal["public", "proprietary", "confidential", "sensitive"]
 
 
+class _Indexed(wire.Input):
+    """A model that remembers what it derives from its fields."""
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        for derived in vars(copy).keys() - type(self).model_fields.keys():
+            delattr(copy, derived)
+        return copy
+
+
 class Channel(wire.Input):
     id: Identifier
     type: str
     enabled: bool = True
     settings: dict[str, Any] = {}
-
-    @field_validator("type")
-    @classmethod
-    def _known(cls, value: str) -> str:
-        if value not in (known := sorted([*ADAPTERS, *BUILT_IN_TYPES])):
-            raise ValueError(f"{value!r} is not one of {', '.join(known)}")
-        return value
 
 
 class Step(wire.Input):
@@ -71,7 +73,7 @@ class Step(wire.Input):
     people: list[Email] = []
 
 
-class Route(wire.Input):
+class Route(_Indexed):
     description: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=500), wire.Storable
     ] = ""
@@ -95,13 +97,11 @@ class Route(wire.Input):
             raise ValueError("the first step starts at once; give it no channels to hold back")
         if any(a.after_seconds >= b.after_seconds for a, b in pairwise(self.steps)):
             raise ValueError("after_seconds counts from the question, so it must rise at each step")
-        if self.is_private and len(self.people) < self.quorum:
-            raise ValueError(f"a quorum of {self.quorum} needs that many people in its steps")
         return self
 
-    @property
-    def people(self) -> set[str]:
-        return {email for step in self.steps for email in step.people}
+    @cached_property
+    def people(self) -> frozenset[str]:
+        return frozenset(email for step in self.steps for email in step.people)
 
     @property
     def is_private(self) -> bool:
@@ -126,8 +126,18 @@ class Rule(wire.Input):
     cost: Cost | None = None
     data_sensitivity: Sensitivity | None = None
 
+    @property
+    def minds_letter_case(self) -> bool:
+        """In its agent's name. A denial does not, so that a slip there lets nothing through."""
+        return self.effect != "deny"
 
-class Config(wire.Input):
+    def applies_to(self, agent_name: str) -> bool:
+        if self.agent is None or self.agent == agent_name:
+            return True
+        return not self.minds_letter_case and self.agent.casefold() == agent_name.casefold()
+
+
+class Config(_Indexed):
     channels: list[Channel] = []
     default_channels: list[str] = []
     people: list[PersonEntry] | None = None
@@ -157,8 +167,16 @@ class Config(wire.Input):
                 known = ", ".join(channel.id for channel in self.channels) or "none"
                 raise ValueError(f"{where}: no channel has the id {channel_id!r} (known: {known})")
 
+    @cached_property
+    def channels_by_id(self) -> dict[str, Channel]:
+        return {channel.id: channel for channel in self.channels}
+
+    @cached_property
+    def rules_by_name(self) -> dict[str, Rule]:
+        return {rule.name: rule for rule in self.rules}
+
     def channel(self, channel_id: str) -> Channel | None:
-        return next((channel for channel in self.channels if channel.id == channel_id), None)
+        return self.channels_by_id.get(channel_id)
 
     def route_named(self, name: str) -> Route | None:
         """The empty name is the default route."""

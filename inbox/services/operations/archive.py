@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -27,11 +26,12 @@ _BATCH_BYTES = 8 * 1024 * 1024
 
 def write(file: IO[str]) -> int:
     """Write a consistent snapshot, while the service runs or not. Gives the number of rows."""
-    _, migration = MigrationExecutor(connection).loader.graph.leaf_nodes(_APP)[0]
+    loader = MigrationExecutor(connection).loader
+    _, migration = loader.graph.leaf_nodes(_APP)[0]
     print(json.dumps({"format": _FORMAT, "migration": migration}), file=file)
     count = 0
     with _snapshot():
-        for model in apps.get_app_config(_APP).get_models():
+        for model in loader.project_state().apps.get_app_config(_APP).get_models():
             fields = model._meta.concrete_fields
             columns = [field.attname for field in fields]
             print(json.dumps({"table": model._meta.model_name, "columns": columns}), file=file)

@@ -1,0 +1,94 @@
+"""What a new or changed part must satisfy that its JSON alone cannot show."""
+
+import re
+
+from django.db.models import QuerySet
+
+from inbox.models import Agent, Person, Role
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import channel_settings
+from inbox.services.configuration.config_schema import Config, Route
+from inbox.services.configuration.differences import Difference
+
+_AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
+
+
+def with_accepted_channels(config: Config, saved: Config, *, on_host: bool) -> Config:
+    """The configuration with its channels' settings checked, and masked secrets restored."""
+    channels = []
+    for index, channel in enumerate(config.channels):
+        before = saved.channel(channel.id)
+        if (
+            before
+            and before.type == channel.type
+            and channel.settings in (before.settings, channel_settings.masked(before))
+        ):
+            settings = before.settings
+        else:
+            within = ("channels", index, "settings")
+            settings = channel_settings.accepted(channel, before, on_host=on_host, within=within)
+        channels.append(channel.model_copy(update={"settings": settings}))
+    return config.model_copy(update={"channels": channels})
+
+
+def check(config: Config, saved: Config, difference: Difference) -> None:
+    changed = difference.routes.changed
+    routes = {name: route for name, route in config.routes.items() if name in changed}
+    _check_people_are_known(routes)
+    for name, route in routes.items():
+        _check_quorum(name, route, saved.routes.get(name))
+    _check_agents(config, saved, difference)
+
+
+def _check_people_are_known(routes: dict[str, Route]) -> None:
+    named = {email for route in routes.values() for email in route.people}
+    known = set(Person.objects.real().filter(email__in=named).values_list("email", flat=True))
+    for name, route in routes.items():
+        for index, step in enumerate(route.steps):
+            if unknown := sorted(set(step.people) - known):
+                where = f"routes.{name}.steps[{index}].people"
+                raise Invalid(f"{where}: {unknown[0]} is not among the people.")
+
+
+def able_to_answer() -> QuerySet[Person]:
+    return Person.objects.real().filter(is_active=True).exclude(role=Role.AUDITOR)
+
+
+def _check_quorum(name: str, route: Route, before: Route | None) -> None:
+    """One that fell out of reach since it was set, as when someone left, blocks no other edit."""
+    if route.quorum == 1 or (before and _approval_of(before) == _approval_of(route)):
+        return
+    able = able_to_answer()
+    count = (able.filter(email__in=route.people) if route.is_private else able).count()
+    if count >= route.quorum:
+        return
+    where = " in its steps" if route.is_private else ""
+    raise Invalid(
+        f"routes.{name}.quorum: a quorum of {route.quorum} needs that many people{where}, and "
+        f"{count} can answer. Auditors and disabled people cannot."
+    )
+
+
+def _approval_of(route: Route) -> tuple[int, frozenset[str] | None]:
+    return route.quorum, route.people if route.is_private else None
+
+
+def _check_agents(config: Config, saved: Config, difference: Difference) -> None:
+    """An agent that is unknown may get its key later, so only a certain slip is refused."""
+    named: list[tuple[str, str, bool]] = []
+    for index, rule in enumerate(config.rules):
+        if rule.agent and rule.name in difference.rules.changed:
+            named.append((f"rules[{index}].agent", rule.agent, rule.minds_letter_case))
+    for name in sorted(difference.routes.changed):
+        earlier = saved.routes.get(name, Route()).agents or ()
+        added = (one for one in config.routes[name].agents or () if one not in earlier)
+        named += [(f"routes.{name}.agents", one, True) for one in added]
+    if not named:
+        return
+    known = set(Agent.objects.values_list("name", flat=True))
+    alike = {name.casefold(): name for name in known}
+    for where, name, minds_letter_case in named:
+        if not _AGENT_NAME.fullmatch(name):
+            raise Invalid(f"{where}: no agent can be named {name[:80]!r}. Give one name, in full.")
+        if minds_letter_case and name not in known and (meant := alike.get(name.casefold())):
+            raise Invalid(f"{where}: no agent is named {name!r}. Did you mean {meant!r}?")

@@ -1,0 +1,87 @@
+"""The configuration as JSON, with its secrets masked: for files, the API and the audit trail."""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from inbox.services.configuration import channel_settings
+from inbox.services.configuration.config_schema import Channel, Config, Route, Rule
+from inbox.services.configuration.differences import Difference
+
+PartT = TypeVar("PartT")
+
+
+def _channel(channel: Channel) -> dict[str, Any]:
+    shown = channel.model_dump(exclude_defaults=True)
+    return {**shown, "settings": channel_settings.masked(channel)}
+
+
+def _route(route: Route) -> Any:
+    """A route that only names channels is written as their list."""
+    shown = route.model_dump(exclude_defaults=True)
+    channels = route.steps[0].channels
+    return list(channels) if shown in ({}, {"steps": [{"channels": channels}]}) else shown
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return rule.model_dump(exclude_defaults=True)
+
+
+def draft(config: Config) -> dict[str, Any]:
+    """As `whole`, but with the routes and rules still compiled."""
+    return {
+        "channels": [_channel(channel) for channel in config.channels],
+        "default_channels": list(config.default_channels),
+        "routes": dict(config.routes),
+        "rules": list(config.rules),
+        **config.model_dump(include={"approval_valid_seconds", "retention_days"}),
+    }
+
+
+def whole(config: Config) -> dict[str, Any]:
+    return {
+        **draft(config),
+        "routes": {name: _route(route) for name, route in config.routes.items()},
+        "rules": [_rule(rule) for rule in config.rules],
+    }
+
+
+def changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
+    """One side of a change. Only among rules does the order decide anything."""
+    channels, routes = difference.channels.touched(), difference.routes.touched()
+    rules = difference.rules.with_order()
+    return {
+        "channels": [_channel(one) for one in config.channels if one.id in channels],
+        "routes": {name: _route(one) for name, one in config.routes.items() if name in routes},
+        "rules": [_rule(one) for one in config.rules if one.name in rules],
+        **config.model_dump(include=set(difference.others)),
+    }
+
+
+def reusing(saved: Config, given: object) -> object:
+    """`given`, with the compiled route or rule in place of each that it repeats."""
+    if not isinstance(given, dict):
+        return given
+    given = dict(given)
+    if isinstance(routes := given.get("routes"), dict):
+        given["routes"] = {
+            name: _reused(one, saved.routes.get(name), _route) for name, one in routes.items()
+        }
+    if isinstance(rules := given.get("rules"), list):
+        given["rules"] = [
+            _reused(one, saved.rules_by_name.get(str(one.get("name"))), _rule)
+            if isinstance(one, dict)
+            else one
+            for one in rules
+        ]
+    return given
+
+
+def _reused(given: object, saved: PartT | None, as_json: Callable[[PartT], Any]) -> object:
+    if saved is None or not isinstance(given, dict | list):
+        return given
+    return saved if _text(given) == _text(as_json(saved)) else given
+
+
+def _text(part: object) -> str:
+    return json.dumps(sorted(part.items()) if isinstance(part, dict) else part)
