@@ -24,7 +24,7 @@ class _Key(models.Expression):
 class Lookup(Generic[ModelT]):
     """`queryset().filter(pk=key).first()`, with the related rows and annotations that it has."""
 
-    def __init__(self, queryset: Callable[[], models.QuerySet[ModelT]]) -> None:
+    def __init__(self, queryset: Callable[[], models.QuerySet[ModelT]], **_: Any) -> None:
         self._queryset = queryset
 
     @cached_property
@@ -76,6 +76,16 @@ def _reading(model: Any) -> tuple[Any, list[str], Any]:
     compiler = model._base_manager.all().query.get_compiler(DEFAULT_DB_ALIAS)
     converters = compiler.get_converters([field.cached_col for field in fields])
     return compiler, [field.column for field in fields], converters
+
+
+def stored_time(moment: Any) -> Any:
+    """A time, as a parameter for plain SQL."""
+    return models.DateTimeField().get_db_prep_value(moment, connections[DEFAULT_DB_ALIAS])
+
+
+def stored_fields(model: type[models.Model]) -> list[Any]:
+    fields = model._meta.get_fields()
+    return [field for field in fields if field.concrete and not field.many_to_many]
 
 
 def insert(row: models.Model) -> None:
