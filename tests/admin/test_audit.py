@@ -163,3 +163,120 @@ def test_a_full_page_takes_few_queries(auditor, agent, django_assert_max_num_que
         agent.ask()
     with django_assert_max_num_queries(10):
         auditor.get("/audit")
+
+
+def everywhere(auditor, request=None):
+    """All that the page, both exports and the API's source show."""
+    by_api = request and audit_trail.of_request(reading.get(request["id"]))
+    shown = [export(auditor), export(auditor, "csv"), by_api]
+    return html.unescape(auditor.open("/audit").text) + repr(shown)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "repeated"),
+    [
+        ({"api_key": "sk-live-4711"}, "sk-live-4711"),
+        ({"headers": [{"Authorization": "Bearer sk-live-4711"}]}, "sk-live-4711"),
+        ({"password": "a/b c&d"}, "a%2Fb%20c%26d"),
+        ({"credentials": {"pin": 90417733}, "again": 90417733}, "90417733"),
+    ],
+)
+def test_a_secret_is_masked_wherever_it_is_repeated(auditor, agent, admin, arguments, repeated):
+    action = {"name": "call", "arguments": {**arguments, "command": f"curl -u {repeated}"}}
+    request = agent.ask(f"Call with {repeated}?", kind="approval", action=action)
+    admin.answer(request, approved=False, answer=f"Rotate {repeated} first")
+
+    shown = everywhere(auditor, request)
+    assert repeated not in shown
+    assert f"Call with {MASK}?" in shown
+    assert f"Rotate {MASK} first" in shown
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://bot:hunter2@example.com/hook",
+        "https://bot:p@ss:hunter2@example.com/hook",
+        "https://hunter2@example.com/hook",
+        "https://example.com/hook?a=1&access_token=hunter2",
+        "https://example.com/hook?X-Amz-Signature=hunter2",
+    ],
+)
+def test_a_secret_in_a_url_is_masked_in_any_event(auditor, agent, url):
+    request = agent.ask_to_run("fetch", {"from": url})
+    agent.ask(f"Fetch {url} now?")
+    Event.objects.create(type="agent.changed", actor=A, detail={"callback_urls": [url]})
+
+    shown = everywhere(auditor, request)
+    assert "hunter2" not in shown
+    assert "example.com/hook" in shown
+
+
+def test_a_webhooks_password_is_not_in_the_trail(auditor, save, sink):
+    save(channels=[sink.channel(url=sink.url.replace("://", "://bot:hunter2@"))])
+    assert "hunter2" not in everywhere(auditor)
+
+
+def test_an_agent_cannot_mask_who_approved_what(auditor, agent, new_person):
+    request = agent.ask_to_run("drop", {"password": A, "secret": "drop", "token": "inbox"})
+    responder = Responder.in_browser(new_person(A))
+    answers.answer(reading.get(request["id"]), wire.Reply(approved=True), responder)
+
+    [line] = export(auditor, type="approved")
+    detail = line["detail"]
+    assert (line["actor"], detail["approvers"], detail["source"]) == (A, [A], "inbox")
+    assert line["action"]["name"] == detail["action"]["name"] == "drop"
+
+
+def test_an_automatic_repeat_is_nobodys_decision(auditor, agent, new_person):
+    responder = Responder.in_browser(new_person(A))
+    first = agent.ask_to_run("refund", {}, conversation="c")
+    answers.answer(reading.get(first["id"]), wire.Reply(approved=False), responder)
+    repeat = agent.ask_to_run("refund", {}, conversation="c")
+    answered = Event.objects.get(request=repeat["id"], type="request.answered")
+    # As release 0.1.0 recorded it.
+    Event.objects.create(
+        type=answered.type, actor=A, request=answered.request, detail=answered.detail
+    )
+
+    assert [line["request_id"] for line in export(auditor, actor=A)] == [first["id"]]
+    assert len(export(auditor, actor="system", type="rejected")) == 2
+    assert A not in {one["actor"] for one in audit_trail.of_request(answered.request)}
+    page = auditor.open(f"/audit?request={repeat['id']}").text
+    assert page.count("Rejected automatically") == 2
+    assert A not in re.findall(r'truncate actor">([^<]*)<', page)
+
+
+def test_a_rules_decision_is_called_one(auditor, agent, save):
+    save(rules=[{"name": "boss", "action": "*", "effect": "allow"}])
+    agent.ask_to_run("refund", {})
+    assert ">Approved by rule<" in auditor.open("/audit").text
+
+
+def test_by_ignores_letter_case_and_finds_every_approver(auditor, new_agent, save, new_person):
+    approvers = [new_person(A), new_person(B)]
+    save(routes={"pay": {"steps": [{"people": [A, B]}], "quorum": 2}})
+    agent = new_agent("Überweisung")
+    approved, rejected = (agent.ask_to_run("pay", {"n": n}, recipient="pay") for n in (1, 2))
+    for request, decisions in ((approved, [True, True]), (rejected, [True, False])):
+        for person, decision in zip(approvers, decisions, strict=True):
+            reply = wire.Reply(approved=decision)
+            answers.answer(reading.get(request["id"]), reply, Responder.in_browser(person))
+
+    def found(**query):
+        return [line["request_id"] for line in export(auditor, **query)]
+
+    assert found(actor="AGENT:überweisung") == [approved["id"], rejected["id"]]
+    assert found(actor=A.upper(), type="approved") == found(type="approved") == [approved["id"]]
+    assert found(actor=A, type="rejected") == []
+    assert found(actor=B, type="rejected") == [rejected["id"]]
+
+
+def test_a_long_event_is_cut_in_the_list_and_whole_on_its_own(auditor, agent):
+    for _ in range(audit_page.PAGE_SIZE):
+        agent.ask_to_run("write", {"lines": ["x"] * 2000, "last": "the-end"})
+    page = auditor.open("/audit").text
+    assert len(page.encode()) < 200_000
+    assert "the-end" not in page
+    link = re.search(r'href="([^"]*)">Show all of it', page)[1]
+    assert "the-end" in auditor.open(f"/audit{link}").text

@@ -40,6 +40,7 @@ class FilterForm(forms.Form):
     )
     since = _day_field("From")
     until = _day_field("To")
+    id = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -47,10 +48,12 @@ class FilterForm(forms.Form):
             self.add_error("until", "This is before the first day.")
 
     def offer_types(self) -> None:
-        known = {*audit_trail.types(), self.data.get("type", "")} - {"", audit_trail.SETTINGS}
+        known = {*audit_trail.types(), self.data.get("type", "")} - {"", *audit_trail.GROUPS}
         self.fields["type"].widget.choices = [
             ("", "All events"),
-            (audit_trail.SETTINGS, "Keys, people and settings"),
+            ("approved", "Approved"),
+            ("rejected", "Rejected"),
+            ("settings", "Keys, people and settings"),
             *((one, audit_wording.title(one)) for one in sorted(known)),
         ]
 
@@ -65,7 +68,7 @@ def audit_page(http: SignedInRequest) -> HttpResponse:
     if form.is_valid():
         wanted = audit_trail.Filter(**form.cleaned_data)
         found = audit_trail.page(wanted, limit=PAGE_SIZE, cursor=http.GET.get("cursor", ""))
-        rows = [audit_wording.row(line) for line in found.lines]
+        rows = [audit_wording.row(line, whole=bool(wanted.id)) for line in found.lines]
         context.update(rows=rows, next_cursor=found.next_cursor, query=form.query())
     return render(http, "admin/audit.html", context, status=422 if form.errors else 200)
 

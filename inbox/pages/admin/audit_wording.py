@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from django.utils.text import capfirst
 
+from askhuman import wire
 from inbox.models import Delivery, EventType
 from inbox.services.reports.audit_trail import Line
 
-_MAX_DETAIL_CHARACTERS = 6000
+_MAX_CHARACTERS = 1000  # of a row in the list, which links to the whole
 _MAX_SUMMARY_CHARACTERS = 240
 _TITLES: dict[str, str] = {
     EventType.CONFIG_CHANGED: "Settings changed",
@@ -17,7 +18,7 @@ _TITLES: dict[str, str] = {
     EventType.RETENTION_PRUNED: "Old data deleted",
 }
 _FOR_AGENTS = (Delivery.Kind.CALLBACK, Delivery.Kind.MESSAGE)  # their channel is not a named one
-_DECISIONS = {True: ("Approved", "success"), False: ("Rejected", "error")}
+_DECISION_TONES = {"approved": "success", "rejected": "error", "answered": "info"}
 _TONES: dict[str, str] = {
     EventType.DELIVERY_FAILED: "error",
     EventType.REQUEST_EXPIRED: "warning",
@@ -30,28 +31,46 @@ class Row(NamedTuple):
     line: Line
     title: str
     tone: str
+    by: str
     summary: str
+    question: str
     detail: str
+    is_cut: bool
 
 
 def title(event_type: str) -> str:
-    return _TITLES.get(event_type) or capfirst(event_type.replace(".", " ").replace("_", " "))
+    words = event_type.replace("sign_in", "sign-in").replace(".", " ").replace("_", " ")
+    return _TITLES.get(event_type) or capfirst(words)
 
 
-def row(line: Line) -> Row:
-    detail = json.loads(line.detail)
+def row(line: Line, *, whole: bool = False) -> Row:
+    detail, by = line.detail, line.actor
     words, tone = title(line.type), _TONES.get(line.type, "")
     if line.type == EventType.REQUEST_ANSWERED:
-        words, tone = _DECISIONS.get(detail.get("approved"), (words, "info"))
+        decision = wire.decision_of(detail.get("approved"))
+        words, tone = capfirst(decision), _DECISION_TONES[decision]
+        if detail["source"] == "policy":
+            words += " by rule"
+        elif "repeat_of" in detail:
+            words += " automatically"
+        elif len(approvers := detail.get("approvers", [])) > 1:
+            by = ", ".join(approvers)
     elif line.type == EventType.REQUEST_CREATED and line.action:
-        action = json.loads(line.action)
-        detail["action"] = {key: action[key] for key in ("name", "arguments")}
+        detail = {**detail, "action": {key: line.action[key] for key in ("name", "arguments")}}
     elif line.type == EventType.CONFIG_CHANGED:
         detail = _differences(detail["before"], detail["after"])
+    question = line.question or ""
     text = json.dumps(detail, indent=2, ensure_ascii=False) if detail else ""
-    if len(text) > _MAX_DETAIL_CHARACTERS:
-        text = text[:_MAX_DETAIL_CHARACTERS] + "\n… The export has the rest."
-    return Row(line, words, tone, _summary(line.type, detail)[:_MAX_SUMMARY_CHARACTERS], text)
+    is_cut = not whole and len(question) + len(text) > _MAX_CHARACTERS
+    if is_cut:
+        question = _cut(question, _MAX_CHARACTERS // 2)
+        text = _cut(text, _MAX_CHARACTERS - len(question))
+    summary = _cut(_summary(line.type, detail), _MAX_SUMMARY_CHARACTERS)
+    return Row(line, words, tone, by, summary, question, text, is_cut)
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _summary(event_type: str, detail: dict[str, Any]) -> str:
@@ -79,21 +98,50 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
         case EventType.REQUEST_VOTED:
             return f"Approval {detail['votes']} of {detail['quorum']}"
         case EventType.REQUEST_ANSWERED:
-            is_bare = "approved" in detail and detail["answer"] == detail["selected_option"]
-            remarks = (
-                not detail["verified"] and "Name not verified",
-                "edited_arguments" in detail and "Arguments edited",
-                not is_bare and detail["answer"],
-            )
-            return " · ".join(remark for remark in remarks if remark)
+            return _answer_summary(detail)
+        case EventType.REQUEST_REROUTED:
+            return _reroute_summary(detail)
+        case EventType.SIGN_IN_LINK_SHOWN:
+            return f"Was shown a link that signs in as {detail['email']}"
+        case EventType.SIGN_IN_LINK_USED if detail.get("shown_to"):
+            return f"An invitation that had been shown to {detail['shown_to']}"
     given = {name.replace("_", " "): one for name, one in detail.items() if one not in (None, "")}
     return str(capfirst(", ".join(f"{name}: {_plain(one)}" for name, one in given.items())))
+
+
+def _answer_summary(detail: dict[str, Any]) -> str:
+    if "repeat_of" in detail:
+        return "Repeats an earlier rejection of the same call; nobody was asked"
+    remarks = []
+    if len(approvers := detail.get("approvers", [])) > 1:
+        remarks.append(f"By {' and '.join(approvers)}")
+    if detail.get("as"):
+        remarks.append(f"Under the typed name {detail['as']}")
+    elif not detail["verified"] and detail["source"] != "policy":
+        remarks.append("Name not verified")
+    if "edited_arguments" in detail:
+        remarks.append("Arguments edited")
+    is_bare = "approved" in detail and detail["answer"] == detail["selected_option"]
+    if detail["answer"] and not is_bare:
+        remarks.append(detail["answer"])
+    return " · ".join(remarks)
+
+
+def _reroute_summary(detail: dict[str, Any]) -> str:
+    labels = {"added": "Now asks", "removed": "No longer asks", "channels": "Sent on"}
+    return " · ".join(
+        f"{label} {', '.join(detail[name])}" for name, label in labels.items() if detail.get(name)
+    )
 
 
 def _plain(value: object) -> str:
     if isinstance(value, list):
         return " ".join(map(str, value)) or "none"
-    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, dict):
+        return " ".join(f"{name} {one}" for name, one in value.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def _parts(configuration: dict[str, Any]) -> dict[str, Any]:

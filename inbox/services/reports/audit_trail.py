@@ -2,29 +2,46 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from io import StringIO
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db import connection
+from django.db.models import Q, QuerySet
 from pydantic_core import to_json
 
-from askhuman.text import is_secret_name, mask_secrets
-from inbox.models import Event
+from inbox.models import Event, EventType, Request
+from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
+from inbox.services.reports.masking import Masker
 
-SETTINGS = "settings"  # in place of a type: every event that is not about a request
+# What a filter may give in place of an event's type.
+GROUPS = {
+    "approved": Q(type=EventType.REQUEST_ANSWERED, request__response__approved=True),
+    "rejected": Q(type=EventType.REQUEST_ANSWERED, request__response__approved=False),
+    "settings": Q(request__isnull=True),
+}
 EXPORT_BATCH = 2000
 _CURSOR_TIME = "%Y%m%dT%H%M%S.%f"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+# These say who acted and how. An agent must not be able to hide one by calling it a password.
+_NEVER_MASKED = {"approvers", "as", "by", "channel", "kind", "repeat_of", "source", "to"}
+_ACTORS = """
+    WITH RECURSIVE actors(name) AS (
+        SELECT MIN(actor) FROM inbox_event
+        UNION ALL
+        SELECT (SELECT MIN(actor) FROM inbox_event WHERE actor > name)
+        FROM actors WHERE name IS NOT NULL
+    )
+    SELECT name FROM actors WHERE name IS NOT NULL
+"""
 
 
 class Line(NamedTuple):
-    """An event with what its request asked. `action` and `detail` are JSON, secrets masked."""
+    """An event with what its request asked, secrets masked."""
 
     id: int
     at: datetime
@@ -33,8 +50,8 @@ class Line(NamedTuple):
     request_id: UUID | None
     agent: str | None
     question: str | None
-    action: str | None
-    detail: str
+    action: dict[str, Any] | None
+    detail: dict[str, Any]
 
 
 class Page(NamedTuple):
@@ -49,17 +66,43 @@ class Filter:
     request: UUID | None = None
     since: date | None = None
     until: date | None = None
+    id: int | None = None
 
     def events(self) -> QuerySet[Event]:
         wanted = {
-            "type": "" if self.type == SETTINGS else self.type,
-            "request__isnull": self.type == SETTINGS,
-            "actor": self.actor,
+            "pk": self.id,
             "request": self.request,
             "at__gte": self.since and datetime.combine(self.since, time.min, UTC),
             "at__lte": self.until and datetime.combine(self.until, time.max, UTC),
         }
-        return Event.objects.filter(**{lookup: value for lookup, value in wanted.items() if value})
+        events = Event.objects.filter(**{name: value for name, value in wanted.items() if value})
+        if self.type:
+            events = events.filter(GROUPS.get(self.type, Q(type=self.type)))
+        return events.filter(_done_by(self.actor)) if self.actor else events
+
+
+def _done_by(name: str) -> Q:
+    """With the approvals that counted their vote, and without repeats of their rejections."""
+    actors = _spellings_of(name)
+    answers = Event.objects.filter(type=EventType.REQUEST_ANSWERED)
+    repeats = Q(type=EventType.REQUEST_ANSWERED, request__response__repeat_of__isnull=False)
+    if name.casefold() == audit.SYSTEM:
+        return Q(actor__in=actors) | repeats
+    votes = Event.objects.filter(type=EventType.REQUEST_VOTED, actor__in=actors)
+    approvals = answers.filter(
+        request__in=votes.values("request"),
+        request__response__approvers__contains=json.dumps(name.lower(), ensure_ascii=False),
+    )
+    theirs = Q(actor__in=actors) & ~repeats
+    # Alone, the first is read in order from its index.
+    return theirs | Q(pk__in=approvals.values("pk")) if votes.exists() else theirs
+
+
+def _spellings_of(name: str) -> list[str]:
+    """The actors of this name in any letter case. Hops along the index, as `types` does."""
+    with connection.cursor() as cursor:
+        cursor.execute(_ACTORS)
+        return [actor for (actor,) in cursor if actor.casefold() == name.casefold()]
 
 
 def types() -> list[str]:
@@ -71,24 +114,66 @@ def types() -> list[str]:
     return found[1:]
 
 
+def of_request(request: Request) -> list[dict[str, Any]]:
+    """Oldest first."""
+    events = request.events.order_by("pk").values_list("at", "type", "actor", "detail")
+    shown = []
+    for at, event_type, actor, detail in events:
+        masker = _masker(request.action, request.metadata, detail)
+        actor, detail = _actor(actor, detail), _masked_detail(detail, masker)
+        shown.append({"at": at, "type": event_type, "actor": actor, "detail": detail})
+    return shown
+
+
 def _lines(events: QuerySet[Event], limit: int) -> list[Line]:
-    # JSON stays text: parsing it only to write it again would be most of an export's work.
     rows = events.values_list(
-        *("pk", "at", "type", "actor", "request_id", "request__agent__name", "request__question"),
-        Cast("request__action", TextField()),
-        Cast("detail", TextField()),
+        *("pk", "at", "type", "actor", "detail", "request_id", "request__agent__name"),
+        *("request__question", "request__action", "request__metadata"),
+        named=True,
     )
-    return [
-        # What is not about a request holds no secret, though it may name one.
-        Line._make((*plain, action and _masked(action), _masked(detail) if plain[4] else detail))
-        for *plain, action, detail in rows[:limit]
-    ]
+    return [_line(row) for row in rows[:limit]]
 
 
-def _masked(text: str) -> str:
-    if not is_secret_name(text):
-        return text
-    return json.dumps(mask_secrets(json.loads(text)), ensure_ascii=False)
+def _line(row: Any) -> Line:
+    question, action = row.request__question, row.request__action
+    if row.request_id:
+        masker = _masker(action, row.request__metadata, row.detail)
+        detail = _masked_detail(row.detail, masker)
+    else:
+        # Its secrets were masked when it was written, and a route may be called `secrets`.
+        masker = Masker()
+        detail = masker.json(row.detail, by_name=False)
+    return Line(
+        id=row.pk,
+        at=row.at,
+        type=row.type,
+        actor=_actor(row.actor, row.detail),
+        request_id=row.request_id,
+        agent=row.request__agent__name,
+        question=question and masker.text(question),
+        action=action and _masked_action(action, masker),
+        detail=detail,
+    )
+
+
+def _actor(recorded: str, detail: dict[str, Any]) -> str:
+    """Release 0.1.0 recorded an automatic repeat under whoever had rejected the first request."""
+    return audit.SYSTEM if "repeat_of" in detail else recorded
+
+
+def _masker(action: dict[str, Any] | None, metadata: Any, detail: dict[str, Any]) -> Masker:
+    return Masker(action and action["arguments"], metadata, detail)
+
+
+def _masked_action(action: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    return {**masker.json(action), "name": action["name"]}
+
+
+def _masked_detail(detail: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    masked: dict[str, Any] = masker.json(detail)
+    if "action" in detail:
+        masked["action"] = _masked_action(detail["action"], masker)
+    return masked | {name: detail[name] for name in detail.keys() & _NEVER_MASKED}
 
 
 def page(wanted: Filter, *, limit: int, cursor: str = "") -> Page:
@@ -129,7 +214,7 @@ def as_csv(wanted: Filter) -> Iterator[str]:
         yield _csv_text([_cells(line) for line in batch])
 
 
-def _csv_text(rows: list[Any]) -> str:
+def _csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue()
@@ -138,7 +223,8 @@ def _csv_text(rows: list[Any]) -> str:
 def _cells(line: Line) -> tuple[object, ...]:
     return (
         *(line.id, line.at.isoformat(), line.type, _inert(line.actor), line.request_id),
-        *(_inert(line.agent), _inert(line.question), line.action, line.detail),
+        *(_inert(line.agent), _inert(line.question)),
+        *(line.action and to_json(line.action).decode(), to_json(line.detail).decode()),
     )
 
 
@@ -151,13 +237,8 @@ def _inert(text: str | None) -> str | None:
 
 def as_json_lines(wanted: Filter) -> Iterator[str]:
     for batch in _batches(wanted):
+        text = b"".join(to_json(line._asdict()) + b"\n" for line in batch).decode()
         # Some readers end a line at these too.
-        text = "".join(map(_json_line, batch))
         for separator in "\x85\u2028\u2029":
             text = text.replace(separator, f"\\u{ord(separator):04x}")
         yield text
-
-
-def _json_line(line: Line) -> str:
-    plain = to_json(dict(zip(Line._fields[:-2], line, strict=False))).decode()
-    return f'{plain[:-1]},"action":{line.action or "null"},"detail":{line.detail}}}\n'
