@@ -90,7 +90,7 @@ def test_a_wait_rides_out_faults_for_longer_than_other_calls(shaky, network, adm
 
 def test_retry_after_is_obeyed(shaky, network, monkeypatch):
     pauses = []
-    monkeypatch.setattr("askhuman.session.time.sleep", pauses.append)
+    monkeypatch.setattr("askhuman.transport.session.time.sleep", pauses.append)
     network.faults = [httpx.Response(429, headers={"Retry-After": "7"})]
     shaky.create("Again?")
     assert [round(pause) for pause in pauses] == [7]

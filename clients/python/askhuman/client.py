@@ -5,11 +5,12 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, Unpack
 
-from askhuman import calls, conversations, endpoints
-from askhuman.endpoints import Mode, PathLike
-from askhuman.gate import FunctionT, Gate
-from askhuman.session import ResponseCallback, Session, Transport
-from askhuman.steps import Steps, T
+from askhuman.operations import calls, conversations
+from askhuman.operations.gate import FunctionT, Gate
+from askhuman.transport import endpoints
+from askhuman.transport.endpoints import Mode, PathLike
+from askhuman.transport.session import ResponseCallback, Session, Transport
+from askhuman.transport.steps import Steps, T
 from askhuman.wire import Answer, Message, Question
 
 P = ParamSpec("P")

@@ -22,7 +22,7 @@ from pydantic import BaseModel, ValidationError
 from askhuman import wire
 from askhuman.client import AskHuman, SyncAskHuman
 from askhuman.errors import AskHumanError
-from askhuman.steps import to_json
+from askhuman.transport.steps import to_json
 from askhuman.wire import Reply, Request
 
 __all__ = ["ScriptedHuman", "Step", "approve", "dismiss", "expire", "reject", "silence"]

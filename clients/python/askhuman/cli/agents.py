@@ -14,9 +14,9 @@ import typer
 from askhuman.cli.shared import AGENTS, client_options
 from askhuman.client import AskHuman
 from askhuman.datadir import DataDir
-from askhuman.endpoints import variable
 from askhuman.errors import AskHumanError
 from askhuman.integrations import claude_code
+from askhuman.transport.endpoints import variable
 
 _HOOK_RETRY_SECONDS = 5
 

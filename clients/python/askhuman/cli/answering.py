@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from askhuman import calls, forms, wire
+from askhuman import forms, wire
 from askhuman.cli import shared
 from askhuman.cli.shared import RequestId, Text, json_object, person_client
-from askhuman.endpoints import Answerer
 from askhuman.errors import AskHumanError
-from askhuman.exchange import send
 from askhuman.host import os_user
-from askhuman.steps import Call
+from askhuman.operations import calls
 from askhuman.terminal import dialogue, display
+from askhuman.transport.endpoints import Answerer
+from askhuman.transport.exchange import send
+from askhuman.transport.steps import Call
 
 Shown = Literal["pending", "answered", "expired", "cancelled", "notified", "all"]
 

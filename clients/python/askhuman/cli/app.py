@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from askhuman.cli import SERVER_COMMANDS, agents, answering, asking, run_on_server, talk
-from askhuman.endpoints import Mode
 from askhuman.errors import AskHumanError
 from askhuman.text import visible
+from askhuman.transport.endpoints import Mode
 
 app = typer.Typer(
     help="Gives an AI agent a person to ask.",

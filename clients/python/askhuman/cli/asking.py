@@ -12,14 +12,15 @@ from typing import Annotated, Any
 
 import typer
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.cli import shared
 from askhuman.cli.shared import RequestId, Text, agent_client, full_id, json_object, print_request
-from askhuman.endpoints import variable
-from askhuman.exchange import deadline_in
-from askhuman.session import Session
-from askhuman.steps import Steps
+from askhuman.operations import calls
 from askhuman.terminal import display
+from askhuman.transport.endpoints import variable
+from askhuman.transport.exchange import deadline_in
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps
 
 _EXIT_CODES = {"answered": 0, "notified": 0, "expired": 4, "cancelled": 5, "pending": 6}
 _REJECTED = 3

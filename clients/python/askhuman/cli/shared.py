@@ -9,13 +9,13 @@ import typer
 from pydantic import BaseModel
 
 from askhuman import wire
-from askhuman.calls import segment
 from askhuman.client import SyncAskHuman
-from askhuman.endpoints import variable
 from askhuman.errors import AskHumanError
-from askhuman.exchange import send
-from askhuman.steps import Call
+from askhuman.operations.calls import segment
 from askhuman.terminal import display
+from askhuman.transport.endpoints import variable
+from askhuman.transport.exchange import send
+from askhuman.transport.steps import Call
 
 AGENTS = "For agents and scripts"
 PEOPLE = "For people"

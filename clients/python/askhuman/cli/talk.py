@@ -8,14 +8,15 @@ from typing import Annotated
 
 import typer
 
-from askhuman import conversations, wire
+from askhuman import wire
 from askhuman.cli.shared import PEOPLE, is_piped, person_client, print_json
 from askhuman.errors import AskHumanError
-from askhuman.exchange import Unavailable, send
 from askhuman.host import os_user
-from askhuman.session import Session
-from askhuman.steps import Call
+from askhuman.operations import conversations
 from askhuman.text import visible
+from askhuman.transport.exchange import Unavailable, send
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Call
 
 _PATH = "/api/admin/messages"
 _FAREWELLS = ("exit", "quit", "bye")

@@ -3,11 +3,12 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.errors import AskHumanError
-from askhuman.session import Session
-from askhuman.steps import Steps
+from askhuman.operations import calls
 from askhuman.tools.results import WORDING, message_for
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject, Request
 
 

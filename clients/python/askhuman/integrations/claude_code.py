@@ -12,13 +12,13 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from askhuman import calls
 from askhuman.client import AskHuman
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
-from askhuman.session import Session
-from askhuman.steps import Steps
+from askhuman.operations import calls
 from askhuman.tools.results import WORDING, message_for
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject
 
 Event = Literal["PermissionRequest", "PreToolUse"]

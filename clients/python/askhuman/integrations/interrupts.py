@@ -9,9 +9,9 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.pregel import Pregel
 from langgraph.types import Interrupt
 
-from askhuman import calls
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
+from askhuman.operations import calls
 from askhuman.tools.results import message_for
 from askhuman.wire import JsonObject, Request
 

@@ -12,14 +12,14 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from askhuman import wire
-from askhuman.calls import CommonFields
 from askhuman.client import Client
 from askhuman.integrations import approving
 from askhuman.integrations.langgraph import APPROVALS, in_thread
-from askhuman.steps import Steps
+from askhuman.operations.calls import CommonFields
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import run_tool
 from askhuman.tools.results import as_text
+from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject
 
 _Result = ToolMessage | Command[Any]

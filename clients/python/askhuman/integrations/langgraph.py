@@ -7,14 +7,15 @@ from typing import Any, Unpack
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Interrupt, interrupt
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.client import Client
 from askhuman.errors import AskHumanError, HumanRejected
 from askhuman.integrations import approving, interrupts, replays
 from askhuman.integrations.interrupts import Graph
-from askhuman.session import Session
-from askhuman.steps import Hook, Steps
+from askhuman.operations import calls
 from askhuman.tools.handling import call_key
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Hook, Steps
 from askhuman.wire import JsonObject, Request
 
 APPROVALS = "askhuman_approvals"  # the state in which ApprovalMiddleware finds what to spend

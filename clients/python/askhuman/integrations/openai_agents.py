@@ -5,10 +5,10 @@ from typing import Any, Unpack, cast
 from agents import FunctionTool, RunState, ToolApprovalItem
 from agents.tool_context import ToolContext
 
-from askhuman.calls import CommonFields
 from askhuman.client import Client
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
+from askhuman.operations.calls import CommonFields
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import call_key, run_tool
 from askhuman.tools.intents import json_object

@@ -16,15 +16,15 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import AbstractCapability, WrapToolExecuteHandler
 
-from askhuman import calls
 from askhuman.client import Client
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
-from askhuman.steps import Steps
+from askhuman.operations import calls
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import call_key
 from askhuman.tools.intents import question_of
 from askhuman.tools.results import error_result, message_for, result_for
+from askhuman.transport.steps import Steps
 
 _OURS = "askhuman"  # our entry in a deferred call's metadata
 

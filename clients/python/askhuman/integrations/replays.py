@@ -12,11 +12,12 @@ from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.tools import ToolException
 from langgraph.prebuilt.tool_node import ToolInvocationError
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.integrations import approving
-from askhuman.session import Session
-from askhuman.steps import Steps
+from askhuman.operations import calls
 from askhuman.tools.results import WORDING
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject
 
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from askhuman.calls import CommonFields
 from askhuman.client import Client
+from askhuman.operations.calls import CommonFields
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import handle_tool
 

@@ -8,14 +8,15 @@ from copy import copy
 from typing import Any, Unpack, overload
 from weakref import WeakKeyDictionary
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.client import AskHuman, SyncAskHuman
 from askhuman.errors import AskHumanError
-from askhuman.session import Session
-from askhuman.steps import Steps, to_json
+from askhuman.operations import calls
 from askhuman.tools.definitions import ASK_SECONDS
 from askhuman.tools.intents import Arguments, Ask, Cancel, intent_of
 from askhuman.tools.results import error_result, result_for
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps, to_json
 from askhuman.wire import JsonObject
 
 _client_ids: WeakKeyDictionary[Session, str] = WeakKeyDictionary()

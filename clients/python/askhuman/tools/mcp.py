@@ -7,9 +7,10 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.client import AskHuman
 from askhuman.errors import AskHumanError
+from askhuman.operations import calls
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import handle_tool, hurried
 from askhuman.tools.results import as_text

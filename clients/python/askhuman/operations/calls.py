@@ -21,9 +21,15 @@ from askhuman.errors import (
     HumanRejected,
     HumanTimeout,
 )
-from askhuman.exchange import LEAST_POLL_SECONDS, Unavailable, deadline_in, poll_seconds, send
-from askhuman.session import Session
-from askhuman.steps import Blocking, Call, Hook, Pause, Steps, T
+from askhuman.transport.exchange import (
+    LEAST_POLL_SECONDS,
+    Unavailable,
+    deadline_in,
+    poll_seconds,
+    send,
+)
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Blocking, Call, Hook, Pause, Steps, T
 from askhuman.wire import Answer, Question, Request
 
 logger = logging.getLogger("askhuman")

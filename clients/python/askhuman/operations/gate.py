@@ -16,11 +16,12 @@ from pydantic import (
     create_model,
 )
 
-from askhuman import calls, wire
+from askhuman import wire
 from askhuman.errors import AskHumanError
-from askhuman.session import Session
-from askhuman.steps import Steps, to_json
+from askhuman.operations import calls
 from askhuman.text import mask_secrets
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Steps, to_json
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 _Parameter = inspect.Parameter

@@ -76,7 +76,7 @@ def choose(
             raise AskHumanError("config is for embedded mode; a service has its own configuration.")
         return Endpoint(_checked_url(url) if url else _served_socket(DataDir(data_dir)), key)
     _check_can_embed(is_asked_for=mode is not None)
-    from askhuman.embedded import Embedded  # POSIX only
+    from askhuman.transport.embedded import Embedded  # POSIX only
 
     routing = config or variable("CONFIG")
     routing_file = Path(routing).expanduser().resolve() if routing else None

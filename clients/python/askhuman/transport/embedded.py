@@ -14,11 +14,11 @@ from typing import IO
 
 from askhuman import engine_state
 from askhuman.datadir import DataDir
-from askhuman.endpoints import Answerer, Endpoint
 from askhuman.engine_state import EngineState
 from askhuman.errors import AskHumanError
 from askhuman.server_tree import manage_command, program_name
 from askhuman.terminal import display, prompts
+from askhuman.transport.endpoints import Answerer, Endpoint
 from askhuman.wire import Request
 
 _SERVER_SETTINGS = ("DATABASE_URL", "REDIS_URL", "PUBLIC_URL", "SECRET_KEY", "OLD_SECRET_KEY")

@@ -4,10 +4,10 @@ import time
 import uuid
 
 from askhuman import wire
-from askhuman.calls import segment
-from askhuman.exchange import LEAST_POLL_SECONDS, deadline_in, poll_seconds, send
-from askhuman.session import Session
-from askhuman.steps import Call, Pause, Steps
+from askhuman.operations.calls import segment
+from askhuman.transport.exchange import LEAST_POLL_SECONDS, deadline_in, poll_seconds, send
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Call, Pause, Steps
 from askhuman.wire import Message
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import httpx
 
-from askhuman.connections import Stack, tls_context
-from askhuman.endpoints import Endpoint
 from askhuman.errors import AskHumanError
-from askhuman.steps import Blocking, Call, Effect, Pause, Steps, T, to_json
+from askhuman.transport.connections import Stack, tls_context
+from askhuman.transport.endpoints import Endpoint
+from askhuman.transport.steps import Blocking, Call, Effect, Pause, Steps, T, to_json
 from askhuman.wire import Answer
 
 ResponseCallback = Callable[[Answer], object]

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from askhuman import wire
 from askhuman.errors import AskHumanError
-from askhuman.session import Session
-from askhuman.steps import Blocking, Call, Pause, Steps
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Blocking, Call, Pause, Steps
 
 logger = logging.getLogger("askhuman")
 ModelT = TypeVar("ModelT", bound=BaseModel)
