@@ -21,6 +21,13 @@ class SearchText(models.Model):
     request = models.OneToOneField(Request, models.CASCADE, primary_key=True)
     created_at = models.DateTimeField()  # the request's
     words = models.TextField()  # each once, folded, with a space before it
+    # Gathered by an earlier release, which split words another way. The tick gathers them again.
+    outdated = models.BooleanField(db_default=True)
 
     class Meta:
-        indexes = [models.Index(fields=["created_at", "request"], name="wording_newest")]
+        indexes = [
+            models.Index(fields=["created_at", "request"], name="wording_newest"),
+            models.Index(
+                fields=["created_at"], condition=models.Q(outdated=True), name="search_outdated"
+            ),
+        ]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from inbox.pages import lists, pane, sign_in
+from inbox.pages import lists, pane, resubmits, sign_in
 
 home = path("", lists.inbox, name="inbox")
 urlpatterns = [
@@ -12,6 +12,7 @@ urlpatterns = [
     path("requests/<uuid:request_id>/hand-over", pane.hand_over, name="hand_over"),
     path("requests/<uuid:request_id>/resend", pane.resend, name="resend"),
     path("notifications/read", pane.mark_all_read, name="mark_all_read"),
+    path("submissions/outcome", resubmits.outcome, name="submission_outcome"),
     path("history", lists.history, name="history"),
     path("history/<uuid:request_id>", lists.history),
     path("setup/<token>", sign_in.set_up),

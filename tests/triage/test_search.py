@@ -63,6 +63,51 @@ def test_every_way_of_searching_gives_the_same_pages(agent, monkeypatch, recent,
         agent.ask(f"Item {number} is {'odd' if number % 2 else 'even'}", urgency=urgency)
     urgent, seen, cursor = Request.objects.filter(urgency="high"), [], None
     for _ in range(2):
-        items, cursor = search.page(urgent, "item even", limit=2, cursor=cursor)
+        items, cursor = search.page(urgent, "it-em even", limit=2, cursor=cursor)
         seen += [int(one.question.split()[1]) for one in items]
     assert (seen, cursor) == ([18, 12, 6, 0], None)
+
+
+@pytest.mark.parametrize(
+    ("question", "queries", "misses"),
+    [
+        ("Refund $1,250.00?", ["1250", "1,250", "$1250.00", "1.250"], ["12500"]),
+        ("Refund 1250.00?", ["1,250", "1 250", "$1,250.00"], ["250"]),
+        ("Pay 1\u202f250\u202f000 or 12,34,567?", ["1250000", "1234567"], []),
+        ("Tip 12.50?", ["12.50"], ["1250"]),
+        ("Call O\u2019Brien?", ["obrien", "o'brien", "brien", "O\u02bcBri"], []),
+        ("Call OBrien?", ["O'Brien"], []),
+        ("Ship INV-A-1042?", ["A1042", "a-1042", "inva1042", "1042"], ["A1043"]),
+        ("Ship A1042?", ["A-1042", "1042"], ["B-1042"]),
+        ("Ship order 1042?", ["order-1042", "order_1042"], []),
+        ("Email the U.S. office?", ["e-mail us"], []),
+    ],
+)
+def test_punctuation_may_be_left_out_or_added(agent, admin, question, queries, misses):
+    agent.ask(question)
+    assert [query for query in queries + misses if found(admin, query)] == queries
+
+
+def test_a_display_name_finds_what_that_person_answered(agent, admin, browser_of, new_person):
+    oncall = browser_of("oncall@example.com")
+    theirs, typed = agent.ask("Which region?"), agent.ask("Which zone?")
+    oncall.post(f"/requests/{theirs['id']}/card", {"answer": "EU"})
+    admin.answer(typed, answer="EU", respondent="oncall@example.com")
+    assert found(admin, "zoe") == []
+    new_person("oncall@example.com", name="Zoë O'Brien")
+    new_person("other@example.com", name="Zoe Stone")
+    for query in ("zoe", "Zoë O'Brien", "obrien region"):
+        assert found(admin, query) == ["Which region?"]
+    assert found(admin, "zoe stone") == found(admin, "zoe zone") == []
+
+
+def test_words_from_an_earlier_release_are_found_and_gathered_again(
+    agent, admin, tick, monkeypatch
+):
+    asked = Request.objects.get(pk=agent.ask("Refund O'Brien $1,250?")["id"])
+    Request.objects.update(indexed_as="pending")
+    SearchText.objects.create(request=asked, created_at=asked.created_at, words=" o brien 1 250")
+    monkeypatch.setattr(search, "_OUTDATED_SECONDS", 0)
+    assert (len(found(admin, "O'Brien 1,250")), found(admin, "obrien")) == (1, [])
+    tick()
+    assert len(found(admin, "obrien 1250")) == 1

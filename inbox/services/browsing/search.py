@@ -1,17 +1,16 @@
-"""Finds requests by the beginnings of their words, whatever the case or accents.
+"""Finds requests by the beginnings of their words, whatever the case, accents or punctuation.
 
-Words are split and folded here, so both stores agree. They are gathered after the fact, by the
-tick and before each search, so asking and answering pay nothing for them.
+The words are gathered after the fact, by the tick and before each search, so asking and answering
+pay nothing for them.
 """
 
-import re
 import time
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -19,22 +18,21 @@ from django.db import connection, transaction
 from django.db.models import F, Q
 
 from askhuman import text
-from inbox.models import Request, SearchText
+from inbox.models import Person, Request, SearchText
 from inbox.models.request import UNINDEXED, RequestQuerySet
+from inbox.services.browsing import search_words
+from inbox.services.browsing.search_words import Term
 from inbox.services.common.errors import Invalid
 from inbox.services.lifecycle import reading
 
 MAX_QUERY_LENGTH = 500
 
-# Chinese, Japanese and Thai put no spaces between words, so each character counts as one.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_WORD_LENGTH = 40
-_MAX_WORDING = 250_000  # characters, which keeps it within PostgreSQL's 1 MB for a tsvector
+_MAX_CHARACTERS = 250_000  # which keeps the words within PostgreSQL's 1 MB for a tsvector
 
 _BATCH_ROWS, _BATCH_BYTES = 200, 500_000
 _TICK_SECONDS, _SEARCH_SECONDS = 0.1, 1.0
+# After an upgrade there may be a million, so a search gathers only about one batch of them.
+_OUTDATED_SECONDS = 0.02
 
 _RECENT_ROWS = 5000
 _INDEXED_MATCHES = 5000
@@ -47,13 +45,8 @@ _LOOK_UP = """SELECT request_id FROM (
         SELECT * FROM inbox_searchtext
         WHERE array_to_tsvector(string_to_array(ltrim(words), ' ')) @@ %s::tsquery OFFSET 0
     ) AS found
-    WHERE created_at <= %s AND words LIKE ALL(%s)
+    WHERE created_at <= %s AND {has_terms}
     ORDER BY created_at DESC, request_id DESC LIMIT %s"""
-
-
-def _words(source: str) -> list[str]:
-    folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", source).casefold())
-    return list(dict.fromkeys(word[:_WORD_LENGTH] for word in _WORD.findall(folded)))
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -67,23 +60,43 @@ def _strings(value: Any) -> Iterator[str]:
 def _search_text(request: Request) -> SearchText:
     """All that a person is shown of it, but for masked values."""
     shown: list[Any] = [request.question, request.agent.name, request.conversation, request.options]
+    people = []
     if request.status == "answered":
         answer = request.response
-        shown += [answer.answer, answer.respondent, answer.data, answer.edited_arguments]
+        shown += [answer.answer, answer.selected_option, answer.data, answer.edited_arguments]
+        shown += [answer.respondent, answer.approvers]
+        if answer.verified:
+            people = [*map(search_words.word_for_person, {answer.respondent, *answer.approvers})]
     if request.cancellation:
         shown.append(request.cancellation["reason"])
     if request.action:
         shown += [request.action["name"], request.action["arguments"]]
     source = " ".join(_strings(text.mask_secrets([*shown, request.context])))
-    words = " ".join(["", *_words(source)])[:_MAX_WORDING].rstrip()
-    return SearchText(request_id=request.pk, created_at=request.created_at, words=words)
+    words = " ".join(["", *people, *search_words.words_of(source)])[:_MAX_CHARACTERS].rstrip()
+    return SearchText(
+        request_id=request.pk, created_at=request.created_at, words=words, outdated=False
+    )
 
 
-def catch_up(seconds: float = _TICK_SECONDS) -> None:
-    """Gather the words of requests that are new or have ended, newest first, for this long."""
-    deadline = time.monotonic() + seconds
-    behind = Request.objects.filter(UNINDEXED).order_by("-created_at").values_list("pk", "size")
-    while time.monotonic() < deadline and (found := dict(behind[:_BATCH_ROWS])):
+def catch_up() -> None:
+    """Gather words for a moment: of what is new or has ended, and then those that are outdated."""
+    deadline = time.monotonic() + _TICK_SECONDS
+    _gather_until(deadline, _behind)
+    _gather_until(deadline, _outdated)
+
+
+def _behind() -> dict[UUID, int]:
+    behind = Request.objects.filter(UNINDEXED).order_by("-created_at")
+    return dict(behind.values_list("pk", "size")[:_BATCH_ROWS])
+
+
+def _outdated() -> dict[UUID, int]:
+    outdated = SearchText.objects.filter(outdated=True).order_by("-created_at")
+    return dict(outdated.values_list("request", "request__size")[:_BATCH_ROWS])
+
+
+def _gather_until(deadline: float, next_sizes: Callable[[], dict[UUID, int]]) -> None:
+    while time.monotonic() < deadline and (found := next_sizes()):
         totals = accumulate(found.values(), initial=0)
         _gather([pk for pk, before in zip(found, totals, strict=False) if before < _BATCH_BYTES])
 
@@ -97,12 +110,16 @@ def _gather(ids: list[UUID]) -> None:
     with transaction.atomic():
         # Locked only now, so that no answer waits on the splitting. What has ended since is left
         # for the next round.
-        locked = requests.filter(UNINDEXED).select_for_update(no_key=True, skip_locked=True)
+        locked = requests.select_for_update(no_key=True, skip_locked=True)
         rows = [read[key] for key in locked.values_list("pk", "status") if key in read]
         SearchText.objects.bulk_create(
-            rows, update_conflicts=True, update_fields=["words"], unique_fields=["request"]
+            rows,
+            update_conflicts=True,
+            update_fields=["words", "outdated"],
+            unique_fields=["request"],
         )
-        Request.objects.filter(pk__in=[row.pk for row in rows]).update(indexed_as=F("status"))
+        gathered = Request.objects.filter(UNINDEXED, pk__in=[row.pk for row in rows])
+        gathered.update(indexed_as=F("status"))
 
 
 def _with_id(requests: RequestQuerySet, query: str) -> RequestQuerySet | None:
@@ -118,10 +135,24 @@ def matching(requests: RequestQuerySet, query: str) -> RequestQuerySet:
         return requests
     if (named := _with_id(requests, query)) is not None:
         return named
+    return _with_terms(requests, _terms(query))
+
+
+def _terms(query: str) -> list[Term]:
+    """What to look for, once the words have caught up."""
     if len(query) > MAX_QUERY_LENGTH:
         raise Invalid(f"A search is at most {MAX_QUERY_LENGTH} characters long.")
-    catch_up(_SEARCH_SECONDS)
-    conditions = [Q(searchtext__words__contains=f" {word}") for word in _words(query)]
+    _gather_until(time.monotonic() + _SEARCH_SECONDS, _behind)
+    _gather_until(time.monotonic() + _OUTDATED_SECONDS, _outdated)
+    people = Person.objects.exclude(name="").values_list("email", "name")
+    return search_words.terms_of(query, people)
+
+
+def _with_terms(requests: RequestQuerySet, terms: list[Term]) -> RequestQuerySet:
+    def has(word: str) -> Q:
+        return Q(searchtext__words__contains=f" {word}")
+
+    conditions = [reduce(or_, map(has, term.others), Q(*map(has, term.parts))) for term in terms]
     return requests.filter(*conditions) if conditions else requests.none()
 
 
@@ -134,9 +165,12 @@ def page(
     So recent requests are tried first, and then the index if the words are rare. It is left only
     with words that many requests have, where reading in order soon fills a page.
     """
-    found, words = matching(requests, query), _words(query)
     page_of = partial(reading.page, limit=limit, cursor=cursor)
-    if connection.vendor != "postgresql" or not words or _with_id(requests, query) is not None:
+    if not query.strip() or _with_id(requests, query) is not None:
+        return page_of(matching(requests, query))
+    terms = _terms(query)
+    found = _with_terms(requests, terms)
+    if connection.vendor != "postgresql" or not terms:
         return page_of(found)
     until = reading.read_cursor(cursor)[0] if cursor else datetime.max.replace(tzinfo=UTC)
     earlier = SearchText.objects.filter(created_at__lte=until).order_by("-created_at")
@@ -148,8 +182,8 @@ def page(
     )
     if recent.next_cursor:
         return recent
-    if rare := _rarest(words):
-        ids = _from_index(rare, words, until)
+    if rare := _index_query(terms):
+        ids = _from_index(rare, terms, until)
         for some in (ids[: 4 * limit], ids):
             result = page_of(requests.filter(pk__in=some))
             if result.next_cursor or len(some) == len(ids) < _INDEXED_MATCHES:
@@ -157,7 +191,7 @@ def page(
     return page_of(found)
 
 
-def _rarest(words: list[str]) -> list[str]:
+def _index_query(terms: list[Term]) -> str:
     """The words to look up, going by a sample; none if many requests have them all.
 
     The index lists every row for each word before it combines them, so it is spared the common.
@@ -165,18 +199,30 @@ def _rarest(words: list[str]) -> list[str]:
     with connection.cursor() as cursor:
         cursor.execute(_SAMPLE)
         sample = [one for (one,) in cursor]
-    rows = {word: {at for at, one in enumerate(sample) if f" {word}" in one} for word in words}
     many = _COMMON_SHARE * len(sample)
-    if len(set.intersection(*rows.values())) > many:
-        return []
-    by_rarity = sorted(words, key=lambda word: (len(rows[word]), -len(word)))
-    return [word for word in by_rarity[:3] if len(rows[word]) <= many] or by_rarity[:3]
+    if sum(all(term.is_in(one) for term in terms) for one in sample) > many:
+        return ""
+
+    def rarity(part: str) -> tuple[int, int]:
+        return sum(f" {part}" in one for one in sample), -len(part)
+
+    # A compound is looked up by its rarest part.
+    narrowed = [Term((min(term.parts, key=rarity),), term.others) for term in terms]
+    counts = {term: sum(map(term.is_in, sample)) for term in narrowed}
+    by_rarity = sorted(counts, key=lambda term: (counts[term], -len(term.parts[0])))[:3]
+    rare = [term for term in by_rarity if counts[term] <= many] or by_rarity
+    either = (" | ".join(f"'{word}':*" for word in (*one.parts, *one.others)) for one in rare)
+    return " & ".join(f"({one})" for one in either)
 
 
-def _from_index(rare: list[str], words: list[str], until: datetime) -> list[UUID]:
-    prefixes = " & ".join(f"'{word}':*" for word in rare)
+def _from_index(index_query: str, terms: list[Term], until: datetime) -> list[UUID]:
+    has_term = "(words LIKE ALL(%s::text[]) OR words LIKE ANY(%s::text[]))"
+    patterns = [
+        [f"% {word}%" for word in words] for term in terms for words in (term.parts, term.others)
+    ]
     with connection.cursor() as cursor:
         cursor.execute(
-            _LOOK_UP, [prefixes, until, [f"% {word}%" for word in words], _INDEXED_MATCHES]
+            _LOOK_UP.format(has_terms=" AND ".join(has_term for _ in terms)),
+            [index_query, until, *patterns, _INDEXED_MATCHES],
         )
         return [pk for (pk,) in cursor]
