@@ -14,9 +14,19 @@ from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"])
 
+_MAX_NAME_LENGTH = 255
+# How browsers, curl and most libraries write these characters in a part's `filename`.
+_ESCAPES = {"%22": '"', "%0D": "\r", "%0A": "\n"}
 _FORM = {
     "type": "object",
-    "properties": {"file": {"type": "string", "format": "binary"}},
+    "properties": {
+        "file": {"type": "string", "format": "binary"},
+        "name": {
+            "type": "string",
+            "maxLength": _MAX_NAME_LENGTH,
+            "description": "The file's exact name.",
+        },
+    },
     "required": ["file"],
 }
 
@@ -37,5 +47,16 @@ def upload_attachment(request: AgentCall) -> HttpResponse:
     if len(files) != 1:
         raise Invalid("Send one file as the multipart field `file`, as curl -F file=@PATH does.")
     with files[0] as file:
-        stored = attachments.upload(request.auth, file.name or "file", file.read())
+        stored = attachments.upload(request.auth, _name(request, file.name or "file"), file.read())
     return JsonResponse(wire.Attachment(id=stored.pk, name=stored.name, size=stored.size), 201)
+
+
+def _name(request: AgentCall, filename: str) -> str:
+    """A `filename` cannot carry every character, so the clients send `name` too."""
+    if name := request.POST.get("name"):
+        if len(name) > _MAX_NAME_LENGTH:
+            raise Invalid(f"name must have at most {_MAX_NAME_LENGTH} characters.")
+        return name
+    for escape, character in _ESCAPES.items():
+        filename = filename.replace(escape, character)
+    return filename

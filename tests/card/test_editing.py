@@ -124,7 +124,7 @@ def test_an_edit_that_breaks_the_schema_stays_open(agent, oncall):
     request = agent.ask_to_run("send", MAIL, editable=True, schema=SCHEMA)
     page = oncall.open(request).press("edit").fill("to", "nobody").fill("count", "6")
     page.fill("options", "{").choose("Approve").press()
-    assert page.error_at("to") == "Must be a valid email."
+    assert page.error_at("to") == "Must be an email address, such as name@example.com."
     assert page.error_at("count") == "Must be at most 5."
     assert page.error_at("options").startswith("Enter valid JSON")
     assert agent.read(request)["status"] == "pending"

@@ -89,7 +89,7 @@ def test_a_zod_schema_comes_back_with_its_types(agent, oncall):
     page = oncall.open(request).fill("Email", "a@example.com").fill("Seats", "3")
     page.choose("free").choose("2").fill("Starts", "2030-01-31").fill("Opens", "08:00")
     page.fill("Call at", "2030-02-01T09:30").fill("Street", "Main St").fill("Postcode", "1234")
-    assert page.press().error_at("Postcode") == r"Must match ^\d{5}$."
+    assert page.press().error_at("Postcode") == "Must be 5 digits."
     page.fill("Postcode", "01234").press()
     assert agent.read(request)["response"]["data"] == {
         "email": "a@example.com",

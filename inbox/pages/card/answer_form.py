@@ -6,6 +6,7 @@ from typing import Any
 from django.http import QueryDict
 
 from askhuman import forms, wire
+from askhuman.text import is_blank
 from inbox.models import Request
 from inbox.pages.card import inputs, values
 from inbox.services.common.errors import Invalid, Refusal, validated
@@ -91,7 +92,7 @@ class AnswerForm:
         return True
 
     def _dismiss(self, responder: Responder) -> bool:
-        if not self.reason.strip():
+        if is_blank(self.reason):
             self.errors["reason"] = "Say why, so that the agent knows what to do instead."
             return False
         reason = validated(wire.Withdrawal, {"reason": self.reason.strip()}).reason
@@ -101,7 +102,7 @@ class AnswerForm:
         return True
 
     def _reply(self) -> wire.Reply | None:
-        reply: dict[str, Any] = {"answer": self.text.strip()}
+        reply: dict[str, Any] = {"answer": "" if is_blank(self.text) else self.text.strip()}
         if self.request.form is not None:
             reply["data"] = self._data()
         elif self.is_editing and self.choice != "reject":
@@ -128,8 +129,10 @@ class AnswerForm:
     def _data(self) -> Any:
         assert self.inputs
         # A row that was added or removed does not count, since a button does that.
-        is_filled_in = any(one.changed and not one.is_group for one in self.inputs.walk())
-        is_deliberate = is_filled_in or self.text.strip() or "confirmed" in self._posted
+        is_filled_in = any(
+            one.is_kept or (one.changed and not one.is_group) for one in self.inputs.walk()
+        )
+        is_deliberate = is_filled_in or not is_blank(self.text) or "confirmed" in self._posted
         if self._check_inputs(self.request.form) and self._guarded and not is_deliberate:
             self.errors["confirmed"] = "Tick this to send the form unchanged."
         return self.inputs.value
@@ -147,9 +150,11 @@ class AnswerForm:
         self.changes = values.changes(action["arguments"], arguments)
         if self.changes:
             approvals.checked_edit(self.request, arguments, access.limits_of(self.request))
+        # Undoing a change that was reviewed is a change too: the page still shows that review.
+        seen = self._posted.get("reviewed", "")
+        if self.changes or seen:
             self.reviewed = approvals.action_hash(action["name"], arguments)
-        is_seen = self._posted.get("reviewed", "") == self.reviewed or not self.changes
-        return arguments if is_seen else None
+        return arguments if seen == self.reviewed else None
 
     def refuse(self, refusal: Refusal) -> None:
         self.errors["form"] = refusal.detail

@@ -16,7 +16,7 @@ from django.http import QueryDict
 
 from askhuman import forms
 from askhuman.forms import ABSENT
-from askhuman.text import is_secret_name, mask_secrets, visible
+from askhuman.text import is_blank, is_secret_name, mask_secrets, visible
 from inbox.pages.card.markup import SPELLED_OUT
 from inbox.services.common.errors import Invalid
 from inbox.services.schemas import json_schemas
@@ -28,15 +28,6 @@ _LONG_TEXT = 80
 _LONG_NAME = re.compile(r"body|comment|description|details|message|note|reason|summary", re.I)
 _PICKERS = {"date": "date", "datetime": "datetime-local", "time": "time"}
 _KEYBOARDS = {"email": "email", "uri": "url"}
-_LIMITS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "more than {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "less than {}",
-    "maxLength": "up to {} characters",
-    "minItems": "{} or more",
-    "maxItems": "no more than {}",
-}
 
 
 @dataclass
@@ -49,6 +40,8 @@ class Input:
     picked: list[str] = dataclasses.field(default_factory=list)
     children: list["Input"] = dataclasses.field(default_factory=list)
     can_grow: bool = False
+    can_keep: bool = False  # a new row that its defaults fill, and so looks like an item
+    is_kept: bool = False
     changed: bool = False
     value: Any = ABSENT
     unreadable: str = ""
@@ -80,7 +73,7 @@ class Input:
 
     @property
     def is_blank(self) -> bool:
-        return not any(one.text.strip() or any(one.picked) for one in self.walk())
+        return all(is_blank(one.text) and not any(one.picked) for one in self.walk())
 
     @property
     def widget(self) -> str:
@@ -102,21 +95,20 @@ class Input:
     def keyboard(self) -> str:
         schema = self.field.schema
         least: Any = schema.get("minimum", schema.get("exclusiveMinimum", -1))
-        if self.field.kind in ("integer", "number") and least >= 0:  # these have no minus key
+        decimal = self.field.decimal
+        is_number = self.field.kind in ("integer", "number") or (decimal and not decimal.fixed)
+        if is_number and least >= 0:  # these have no minus key
             return "numeric" if self.field.kind == "integer" else "decimal"
         return _KEYBOARDS.get(str(schema.get("format")), "")
 
     @property
     def limits(self) -> str:
-        schema = self.field.schema
-        said = [
-            words.format(schema[keyword])
-            for keyword, words in _LIMITS.items()
-            # Zod gives every integer the bounds of a JavaScript number.
-            if type(schema.get(keyword)) in (int, float) and abs(schema[keyword]) < 2**53 - 1
-        ]
-        notes = {"datetime": ["in UTC"], "json": ["as JSON"]}.get(self.field.kind, [])
-        return ", ".join(said + notes)
+        return "as JSON" if self.field.kind == "json" else ", ".join(forms.limits_of(self.field))
+
+    @property
+    def shown_error(self) -> str:
+        """Ours or, until the value is changed, the one that made the agent ask again."""
+        return self.error or ("" if self.changed else self.field.error)
 
     @property
     def options(self) -> list[tuple[str, str, bool]]:
@@ -168,7 +160,7 @@ def check(root: Input, schema: dict[str, Any] | None) -> bool:
     for one in root.walk():
         one.error = one.unreadable
     if schema is not None and root.value is not ABSENT:
-        for problem in json_schemas.objections(schema, root.value):
+        for problem in json_schemas.objections(schema, root.value, root.original):
             target = _at(root, problem.path)
             if not (target.error or any(one.unreadable for one in target.walk())):
                 target.error = _lack_of_items(target) or problem.advice
@@ -207,6 +199,8 @@ class _Binder:
             raise Invalid("This form has too many items.")
         if original is ABSENT and prefill:
             original = one.default
+        if one.kind not in ("object", "list"):
+            one = forms.shaped_by(one, original)
         bound = Input(one, key, original, optional)
         try:
             if one.kind == "object":
@@ -252,11 +246,9 @@ class _Binder:
             labelled = replace(item, label=f"{bound.field.label} {len(bound.children) + 1}")
             child = self.bind(labelled, key, original, prefill=prefill, optional=False)
             bound.children.append(child)
-            if (
-                original is ABSENT
-                and (child.is_blank or not child.changed)
-                and not _is_whole(child)
-            ):
+            child.can_keep = original is ABSENT and not child.changed and _is_whole(child)
+            child.is_kept = child.can_keep and f"{key}-keep" in self._posted
+            if original is ABSENT and (child.is_blank or not child.changed) and not child.is_kept:
                 _settle(child, ABSENT)  # a row that was offered and not used
             else:
                 kept.append(number)
@@ -302,7 +294,7 @@ class _Binder:
         shown = _shown(bound.field, bound.original)
         bound.text = self._posted.get(bound.key, shown).replace("\r\n", "\n")
         bound.changed = bound.text != shown
-        if not bound.text.strip():
+        if is_blank(bound.text):
             bound.value = _emptied(bound)
         elif bound.changed:
             source = forms.text_of(bound.field, bound.original)
@@ -310,7 +302,7 @@ class _Binder:
 
 
 def _is_whole(item: Input) -> bool:
-    """Whether an untouched row is an item all the same, made of its defaults."""
+    """Whether an untouched row could be an item, made of its defaults."""
     return not item.is_blank and not any(one.unreadable for one in item.walk())
 
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, NoReturn
 import jsonschema_rs
 
 from askhuman import forms, wire
+from askhuman.forms import decimals, moments
 from inbox.services.common.errors import Invalid, place
 from inbox.services.schemas import schema_limits
+from inbox.services.schemas.errors import InvalidField
 
 _MAX_MESSAGE_LENGTH = 300
 _MAX_BACKTRACKS = 20_000
@@ -32,7 +34,6 @@ _ADVICE = {
     "minItems": "Must have at least {limit} item{s}.",
     "maxItems": "Must have at most {limit} item{s}.",
     "uniqueItems": "Must not have the same item twice.",
-    "format": "Must be a valid {format}.",
 }
 
 
@@ -92,25 +93,55 @@ class _Matching:
 
         class Pattern:
             def __init__(self, parent: Any, pattern: Any, path: Any) -> None:
-                self._pattern = pattern
+                self._schema = parent
 
             def validate(self, value: Any) -> None:
                 if isinstance(value, str):
-                    check(self._pattern, value)
+                    check(self._schema, value)
 
         return Pattern
 
-    def _check(self, pattern: str, text: str) -> None:
-        in_time = thread_time() < self._deadline
+    def _check(self, schema: dict[str, Any], text: str) -> None:
+        pattern, in_time = schema["pattern"], thread_time() < self._deadline
         if in_time and schema_limits.matching_steps(pattern, text) <= _MAX_MATCHING_STEPS:
             error = next(_matcher(pattern).iter_errors(text), None)
             if error is None:
                 return
             if not _ran_out(error):
-                is_legible = len(pattern) <= 60
-                raise ValueError(f"Must match {pattern}" if is_legible else "Has the wrong form")
+                raise ValueError(forms.expected_form(schema))
         self.gave_up = True
-        raise ValueError("Is too long to be checked against its pattern")
+        raise ValueError("Is too long to be checked against its pattern.")
+
+
+def _typed_value_keyword(root: dict[str, Any], before: Any) -> type:
+    """Checks the limits of decimals and dates. `before` is the value that is being edited."""
+    agents_own = set(_texts_in(before))
+
+    class TypedValue:
+        def __init__(self, parent: Any, value: Any, path: Any) -> None:
+            self._schema, self._decimal = parent, schema_limits.decimal_in(parent, root)
+
+        def validate(self, value: Any) -> None:
+            problem = ""
+            if self._decimal and type(value) in (int, float, str):
+                problem = self._decimal.problem(value)
+                is_text = problem == decimals.NOT_A_NUMBER and value in agents_own
+                if is_text and not self._decimal.is_certain:
+                    return  # the agent wrote it, so this is `float | str`
+            elif isinstance(value, str):
+                problem = moments.problem(self._schema, value)
+            if problem:
+                raise ValueError(problem)
+
+    return TypedValue
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(part)
 
 
 def check_schema(schema: dict[str, Any], name: str) -> None:
@@ -120,7 +151,7 @@ def check_schema(schema: dict[str, Any], name: str) -> None:
         try:
             _matcher(pattern)
         except ValueError:
-            raise Invalid(f"{place(path)}: this is not a usable regular expression.") from None
+            raise InvalidField(path, "this is not a usable regular expression.") from None
     try:
         _validator(expansion.schema, pattern=_Matching().keyword())
     except (ValueError, jsonschema_rs.ReferencingError) as error:
@@ -144,7 +175,7 @@ def problems(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
     return map(_problem, _validator(schema).iter_errors(value))
 
 
-def objections(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
+def objections(schema: dict[str, Any], value: Any, before: Any = None) -> Iterator[Problem]:
     """What an agent's schema finds wrong with a value, found within a bound on the work."""
     expansion, written = schema_limits.Expansion(schema, "schema"), wire.canonical(value)
     if (
@@ -154,15 +185,23 @@ def objections(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
         yield Problem((), "Is too large to be checked against its schema.", undecided=True)
         return
     matching = _Matching()
-    for error in _validator(expansion.schema, pattern=matching.keyword()).iter_errors(value):
-        yield from map(_problem, _causes(error))
+    keywords = {
+        "pattern": matching.keyword(),
+        schema_limits.TYPED_VALUE: _typed_value_keyword(schema, before),
+    }
+    errors = _validator(expansion.schema, **keywords).iter_errors(value)
+    causes = [cause for error in errors for cause in _causes(error)]
+    # "At most 2 decimal places" says more than the pattern that fails with it.
+    causes.sort(key=lambda cause: cause.schema_path[-1:] != [schema_limits.TYPED_VALUE])
+    yield from map(_problem, causes)
     if matching.gave_up:  # under `not`, that would have passed for a fit
         yield Problem((), "Is too long to be checked against its patterns.", undecided=True)
 
 
-def check_value(schema: dict[str, Any], value: Any, name: str) -> None:
-    if problem := next(objections(schema, value), None):
-        raise Invalid(f"{place([name, *problem.path])}: {problem.advice}")
+def check_value(schema: dict[str, Any], value: Any, name: str, before: Any = None) -> None:
+    """Raises InvalidField. For an edit, `before` is what the agent sent."""
+    if problem := next(objections(schema, value, before), None):
+        raise InvalidField([name, *problem.path], problem.advice)
 
 
 def _parts_of(value: Any) -> int:
@@ -185,8 +224,10 @@ def _ran_out(error: Any) -> bool:
 
 
 def _problem(error: Any) -> Problem:
-    advice = f"{error.message[:_MAX_MESSAGE_LENGTH]}."
+    advice = f"{error.message[:_MAX_MESSAGE_LENGTH].removesuffix('.')}."
     if words := _ADVICE.get(error.kind.name):
-        facts = error.kind.as_dict()
-        advice = words.format(**facts, s="" if facts.get("limit") == 1 else "s")
+        facts = {name: decimals.plain(limit) for name, limit in error.kind.as_dict().items()}
+        advice = words.format(**facts, s="" if facts.get("limit") == "1" else "s")
+    elif error.kind.name == "format":
+        advice = forms.expected_form(error.kind.as_dict())
     return Problem(tuple(error.instance_path), advice, _ran_out(error))

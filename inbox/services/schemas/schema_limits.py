@@ -4,7 +4,8 @@ import re
 from typing import Any, NoReturn
 
 from askhuman import forms
-from inbox.services.common.errors import Invalid, place
+from askhuman.forms import decimals, moments
+from inbox.services.schemas.errors import InvalidField
 
 _MAX_PARTS = 5000
 _MAX_CHARACTERS = 1_000_000
@@ -24,6 +25,9 @@ _SCHEMAS = (
 )
 _PATTERN_PIECE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\{(\d+),?(\d*)\}|.", re.DOTALL)
 _BACKTRACKS = re.compile(r"\(\?<?[=!>]|\\[1-9kbB]")
+
+# Our own keyword. It marks a part that has limits for which JSON Schema has none.
+TYPED_VALUE = "x-typed-value"
 
 Path = tuple[str | int, ...]
 
@@ -54,12 +58,14 @@ class Expansion:
         if not isinstance(schema, dict):
             self._count(schema)
             return schema
-        skipped = ("$ref", "$id", "id", "$schema", "$defs", "definitions")
+        skipped = ("$ref", "$id", "id", "$schema", "$defs", "definitions", TYPED_VALUE)
         own = {
             keyword: self._keyword(keyword, value, (*path, keyword), within)
             for keyword, value in schema.items()
             if keyword not in skipped
         }
+        if moments.KEYWORDS & own.keys() or decimal_in(own, self._root):
+            own[TYPED_VALUE] = True
         if "$ref" not in schema:
             return own
         try:
@@ -95,8 +101,15 @@ class Expansion:
             _refuse(path, "the pattern is too long, or repeats too much, to be checked quickly")
 
 
+def decimal_in(schema: dict[str, Any], root: dict[str, Any]) -> decimals.Decimals | None:
+    branches = schema.get("anyOf")
+    if not isinstance(branches, list) or not all(isinstance(one, dict) for one in branches):
+        return None
+    return decimals.among([schema | one for one in branches], root)
+
+
 def _refuse(path: Path, problem: str) -> NoReturn:
-    raise Invalid(f"{place(path)}: {problem}.", code="unusable_schema")
+    raise InvalidField(path, f"{problem}.", code="unusable_schema")
 
 
 def _weight(pattern: str) -> int:

@@ -1,8 +1,11 @@
 """A field of a form, and which values it can hold."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from enum import Enum
 from typing import Any, Literal
+
+from askhuman.forms.decimals import Decimals
 
 Kind = Literal[
     "text",
@@ -23,6 +26,7 @@ Kind = Literal[
 Schema = dict[str, Any]
 
 MAX_FIELDS = 300
+BOOLEANS: list[tuple[Any, str]] = [(True, "Yes"), (False, "No")]
 
 
 class _Absent(Enum):
@@ -45,6 +49,9 @@ class Field:
     children: list["Field"] = field(default_factory=list)  # of an object
     item: "Field | None" = None  # of a list
     schema: Schema = field(default_factory=dict)  # for limits such as `minimum`
+    decimal: Decimals | None = None  # where text, too, must be a number
+    zone: tzinfo | None = UTC  # of a date-time that is typed without one
+    error: str = ""  # why the agent refused the default, when it asks again
 
 
 def fits(one: Field, value: Any) -> bool:

@@ -1,21 +1,21 @@
-"""Reads a JSON Schema, or an action's arguments, as fields."""
+"""Reads a JSON Schema as fields."""
 
 import json
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from askhuman.forms.fields import ABSENT, MAX_FIELDS, Field, Kind, Schema, fits, size
+from askhuman.forms import decimals, moments
+from askhuman.forms.fields import ABSENT, BOOLEANS, MAX_FIELDS, Field, Kind, Schema, fits, size
 
+_MAX_PARTS = 2 * MAX_FIELDS  # with groups, rows and long lists of choices
 _MAX_CHOICES = 1000
 _MAX_TEXT = 4000
 _MAX_STEPS = 10_000
 _MAX_NESTING = 24
-_FORMATS: dict[str, Kind] = {"date": "date", "date-time": "datetime", "time": "time"}
 _SCALARS: dict[str, Kind] = {"integer": "integer", "number": "number", "boolean": "boolean"}
-_KINDS: dict[type, Kind] = {str: "text", int: "integer", float: "number"}
 _NO_FIELD_FOR = ("if", "prefixItems", "patternProperties", "dependentSchemas")
-_BOOLEANS: list[tuple[Any, str]] = [(True, "Yes"), (False, "No")]
+_CHOICE_NAMES = ("x-enum-varnames", "x-enumNames", "enumNames")
 
 
 class Undrawable(ValueError):
@@ -30,45 +30,14 @@ def read(schema: Schema) -> Field:
     root = _Reader(schema, lenient=False).field("", schema, "form")
     if root.kind != "object":
         raise Undrawable("form", 'it must have "type": "object" and some properties')
-    if size(root, ABSENT) > MAX_FIELDS:
+    if size(root, ABSENT) > _MAX_PARTS:
         raise Undrawable("form", f"with its defaults and choices it is over {MAX_FIELDS} fields")
     return replace(root, nullable=False)
 
 
-def for_arguments(arguments: dict[str, Any], schema: Schema | None) -> Field:
-    """Fields that edit an action's arguments. What no other field can hold is edited as JSON."""
-    described = _described(schema)
-    children = [
-        known if (known := described.get(name)) and fits(known, value) else _inferred(name, value)
-        for name, value in arguments.items()
-    ]
-    children += [one for name, one in described.items() if name not in arguments]
-    if len(children) > MAX_FIELDS:
-        return Field("", "json", "Arguments")
-    sizes = [size(one, arguments.get(one.name)) for one in children]
-    while sum(sizes) > MAX_FIELDS:
-        largest = sizes.index(max(sizes))
-        children[largest] = replace(children[largest], kind="json", choices=[], item=None)
-        sizes[largest] = 1
-    return Field("", "object", children=children)
-
-
-def _described(schema: Schema | None) -> dict[str, Field]:
-    root = _Reader(schema or {}, lenient=True).field("", schema or {}, "schema")
-    # The person is editing what the tool will be sent, so its names are the labels.
-    return {one.name: replace(one, label=one.name) for one in root.children}
-
-
-def _inferred(name: str, value: Any) -> Field:
-    if isinstance(value, dict) and value:
-        return Field(name, "object", name, children=[_inferred(*pair) for pair in value.items()])
-    if isinstance(value, list) and value:
-        listed = Field(name, "list", name, item=_inferred("", value[0]))
-        if fits(listed, value):
-            return listed
-    if isinstance(value, bool):
-        return Field(name, "boolean", name, choices=_BOOLEANS)
-    return Field(name, _KINDS.get(type(value), "json"), name)
+def read_leniently(schema: Schema) -> Field:
+    """As `read`, but a part that cannot be drawn is of the kind `json`."""
+    return _Reader(schema, lenient=True).field("", schema, "schema")
 
 
 def pointed_at(root: Schema, reference: Any) -> Any:
@@ -88,18 +57,21 @@ def pointed_at(root: Schema, reference: Any) -> Any:
 class _Reader:
     def __init__(self, root: Schema, *, lenient: bool) -> None:
         self._root, self._lenient = root, lenient
-        self._fields = self._steps = 0
+        self._fields = self._parts = self._steps = 0
 
     def field(self, name: str, schema: Any, where: str, depth: int = 0) -> Field:
-        self._fields += 1
+        self._parts += 1
         try:
-            if self._fields > MAX_FIELDS:
+            if self._fields >= MAX_FIELDS or self._parts > _MAX_PARTS + 1:
                 raise Undrawable(where, f"a form has at most {MAX_FIELDS} fields")
-            return self._field(name, self._flat(schema, where, depth), where, depth)
+            found = self._field(name, self._flat(schema, where, depth), where, depth)
         except Undrawable:
             if not self._lenient:
                 raise
             return Field(name, "json", name)
+        if found.kind not in ("object", "list", "choices"):  # these were counted by their parts
+            self._fields += 1
+        return found
 
     def _flat(self, schema: Any, where: str, depth: int) -> Schema:
         """The schema with its `$ref` and `allOf` merged in."""
@@ -135,22 +107,24 @@ class _Reader:
     def _field(self, name: str, schema: Schema, where: str, depth: int) -> Field:
         every = self._branches(schema, where, depth)
         branches = [one for one in every if one.get("type") != "null"]
-        words = name.replace("_", " ").strip()
         found = Field(
             name,
             "json",
-            label=str(schema.get("title") or words[:1].upper() + words[1:]),
+            label=str(schema.get("title") or _capitalised(name)),
             description=str(
                 next((one["description"] for one in every if "description" in one), "")
             ),
             nullable=len(branches) < len(every) or schema.get("nullable") is True,
             default=schema.get("default", ABSENT),
             schema=branches[0] if len(branches) == 1 else {},
+            error=str(schema.get("x-error") or "")[:_MAX_TEXT],
         )
         if branches and all("enum" in one or "const" in one for one in branches):
             found = _with_choices(found, branches, where)
         elif len(branches) == 1:
             found = self._typed(found, where, depth)
+        elif decimal := decimals.among(branches, self._root):
+            found = replace(found, kind="number_or_text", decimal=decimal, schema=decimal.limits)
         else:
             found = replace(found, kind=_kind_of_union(branches, where))
         texts = (found.label, found.description, *(label for _, label in found.choices))
@@ -173,10 +147,13 @@ class _Reader:
                 return replace(found, kind="choices", choices=item.choices)
             return replace(found, kind="list", item=item)
         if declared == "string":
-            return replace(found, kind=_FORMATS.get(str(schema.get("format")), "text"))
+            found = replace(found, kind=moments.kind_of(schema) or "text")
+            if found.kind == "datetime":
+                return replace(found, zone=moments.zone_of(schema, found.default))
+            return found
         if declared not in _SCALARS:
             raise Undrawable(where, "it needs a type")
-        choices = _BOOLEANS if declared == "boolean" else []
+        choices = BOOLEANS if declared == "boolean" else []
         return replace(found, kind=_SCALARS[declared], choices=choices)
 
     def _children(self, schema: Schema, where: str, depth: int) -> list[Field]:
@@ -192,6 +169,11 @@ class _Reader:
             )
             for name, one in list(properties.items())[: MAX_FIELDS + 1]
         ]
+
+
+def _capitalised(name: str) -> str:
+    words = name.replace("_", " ").strip()
+    return words[:1].upper() + words[1:]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -211,8 +193,13 @@ def _with_choices(found: Field, branches: list[Schema], where: str) -> Field:
     choices = []
     for one in branches:
         title = one.get("title") if "const" in one and len(branches) > 1 else None
-        for value in [one["const"]] if "const" in one else _listed(one["enum"]):
+        values = [one["const"]] if "const" in one else _listed(one["enum"])
+        names = next((_listed(one[key]) for key in _CHOICE_NAMES if key in one), [])
+        for index, value in enumerate(values):
             label = value if isinstance(value, str) and value else json.dumps(value)
+            if len(names) == len(values):
+                name = str(names[index])
+                label = _capitalised(name.lower() if name.isupper() else name) or label
             choices.append((value, str(title or label)))
             if len(choices) > _MAX_CHOICES:
                 raise Undrawable(where, f"a field has at most {_MAX_CHOICES} choices")

@@ -2,8 +2,6 @@
 
 import json
 import math
-import re
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -12,9 +10,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from askhuman import wire
+from askhuman.forms import moments
+from askhuman.forms.decimals import NOT_A_NUMBER, NUMBER
 from askhuman.forms.fields import ABSENT, Field, Kind, index_of
+from askhuman.text import is_blank
 
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 _YES_NO = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
@@ -53,7 +53,7 @@ def parse(one: Field, text: str) -> Any:
     """
     if one.kind == "const" and one.required:
         return one.choices[0][0]
-    if not text.strip():
+    if is_blank(text):
         return blank(one)
     if one.kind == "text":
         return text
@@ -64,11 +64,31 @@ def parse(one: Field, text: str) -> Any:
         return _YES_NO[text.strip().lower()]
     if one.choices:
         return one.choices[_chosen(one, text.strip())][0]
-    convert, advice = _PARSERS[one.kind]
+    if one.decimal and (problem := one.decimal.problem(text.strip())):
+        raise Unreadable(problem)
     try:
-        return convert(text.strip())
+        return _converted(one, text.strip())
+    except Unreadable:
+        raise
     except (ValueError, ArithmeticError):
-        raise Unreadable(advice) from None
+        raise Unreadable(_ADVICE[one.kind]) from None
+
+
+def _converted(one: Field, text: str) -> Any:
+    match one.kind:
+        case "integer":
+            return _integer(text)
+        case "number":
+            return _number(text)
+        case "number_or_text":
+            return _number_or_text(text)
+        case "date":
+            return date.fromisoformat(text).isoformat()
+        case "datetime":
+            return _moment(one, text)
+        case "time":
+            return moments.spelled(one.schema, time.fromisoformat(text))
+    return _json(text)
 
 
 def _chosen(one: Field, text: str) -> int:
@@ -76,15 +96,17 @@ def _chosen(one: Field, text: str) -> int:
     for spellings, wanted in ((labels, text), ([label.lower() for label in labels], text.lower())):
         if wanted in spellings:
             return spellings.index(wanted)
-    numbers = [str(number + 1) for number in range(len(labels))]
-    # Where the labels are numbers themselves, a place in the list would be mistaken for one.
-    if text in numbers and one.kind != "boolean" and not any(map(_NUMBER.fullmatch, labels)):
+    # Where choices are numbers themselves, a place in the list would be mistaken for one.
+    numbers = [str(value) for value, _ in one.choices]
+    if not any(map(NUMBER.fullmatch, [*labels, *numbers])) and one.kind != "boolean":
+        numbers = [str(number + 1) for number in range(len(labels))]
+    if text in numbers:
         return numbers.index(text)
     raise Unreadable(f"Choose from: {', '.join(labels)}.")
 
 
 def _number(text: str) -> int | float:
-    if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+    if not NUMBER.fullmatch(text) or not math.isfinite(float(text)):
         raise ValueError
     return int(text) if text.lstrip("+-").isdigit() else float(text)
 
@@ -104,11 +126,17 @@ def _number_or_text(text: str) -> Any:
         return text
 
 
-def _moment(text: str) -> str:
-    # In UTC, the one form that every validator takes.
+def _moment(one: Field, text: str) -> str:
     moment = datetime.fromisoformat(text)
-    in_utc = moment.astimezone(UTC) if moment.tzinfo else moment
-    return f"{in_utc.replace(tzinfo=None).isoformat()}Z"
+    if one.zone is None:
+        if moment.tzinfo:
+            raise Unreadable(moments.NO_ZONE)
+        return moments.spelled(one.schema, moment)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=one.zone)
+    # UTC is the one form that every validator takes, but an agent that uses offsets keeps them.
+    in_utc = moment.astimezone(UTC)
+    return moments.spelled(one.schema, in_utc if one.zone == UTC else moment, in_utc)
 
 
 def _json(text: str) -> Any:
@@ -117,12 +145,11 @@ def _json(text: str) -> Any:
     return value
 
 
-_PARSERS: dict[Kind, tuple[Callable[[str], Any], str]] = {
-    "integer": (_integer, "Enter a whole number, in digits only, such as 1200."),
-    "number": (_number, "Enter a number with no commas or units, such as 1200.50."),
-    "number_or_text": (_number_or_text, ""),
-    "date": (lambda text: date.fromisoformat(text).isoformat(), "Enter a date as 2030-12-31."),
-    "datetime": (_moment, "Enter a date and a time in UTC, as 2030-12-31 14:30."),
-    "time": (lambda text: time.fromisoformat(text).isoformat(), "Enter a time as 14:30."),
-    "json": (_json, 'Enter valid JSON; text needs "double quotes".'),
+_ADVICE: dict[Kind, str] = {
+    "integer": "Enter a whole number, in digits only, such as 1200.",
+    "number": NOT_A_NUMBER,
+    "date": "Enter a date as 2030-12-31.",
+    "datetime": "Enter a date and a time, as 2030-12-31 14:30.",
+    "time": "Enter a time as 14:30.",
+    "json": 'Enter valid JSON; text needs "double quotes".',
 }

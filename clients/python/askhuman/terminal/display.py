@@ -77,4 +77,5 @@ def outcome(request: Request) -> str:
     return {
         "expired": "Expired without an answer.",
         "notified": "Sent.",
-    }.get(request.status, f"Still open, as {request.id}.")
+        "pending": f"Still open, as {request.id}.",
+    }.get(request.status, f"Ended as {one_line(request.status)}.")
