@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,6 +22,10 @@ class Destination:
 
 class OwnAddress:
     """Marks the setting that gets the notices of steps that name no people."""
+
+
+class TrustsLinks:
+    """Marks a switch which says that whatever follows the channel's links checks who answers."""
 
 
 class Advanced:
@@ -54,7 +58,7 @@ class Settings(BaseModel):
     def without_secrets(self, text: str) -> str:
         """For what a provider said, since some quote the request back."""
         values = self.model_dump(by_alias=True)
-        for secret in filter(None, map(values.get, self.marked(Secret))):
+        for secret in map(str, filter(None, map(values.get, self.marked(Secret)))):
             # A secret URL may be quoted in part.
             parts = re.findall(r"[^/?&=]{12,}", secret)
             text = re.sub("|".join(map(re.escape, [secret, *parts])), MASK, text)
@@ -123,6 +127,13 @@ class Receipt:
     message_key: str | None = None  # what a direct reply to the message will carry
 
 
+class SetupStep(NamedTuple):
+    """Something to do on the provider's side."""
+
+    title: str
+    text: str  # to paste there
+
+
 class DeliveryError(Exception):
     """A message was not accepted.
 
@@ -160,6 +171,10 @@ class Adapter(ABC, Generic[SettingsT]):
     contact_kind: ClassVar[ContactKind | None] = None  # None if it cannot reach one person
     contact_field: ClassVar[str | None] = None
     rewrites: ClassVar[bool] = False  # it implements `rewrite`
+    command_name: ClassVar[str] = ""  # for `askhuman configure --channel`, if not its type
+    read_by_people: ClassVar[bool] = True  # and not by a program
+    last_resort: ClassVar[bool] = False  # for sign-in links, since it may fail to deliver them
+    uses_codes = False  # messages have no threads, so a reply starts with the notice's `code`
     max_in_flight = 4  # calls at once, from each process
 
     def __init_subclass__(cls) -> None:
@@ -168,6 +183,11 @@ class Adapter(ABC, Generic[SettingsT]):
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
+
+    @classmethod
+    def setup_steps(cls, webhook_url: str) -> list[SetupStep]:
+        """`webhook_url` is empty until the channel has a name, or if it takes no webhooks."""
+        return []
 
     @abstractmethod
     def send(self, notice: Notice) -> Receipt: ...

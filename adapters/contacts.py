@@ -1,7 +1,11 @@
 """The kinds of address by which adapters reach one person, and those that providers share."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+
+# A person's other keys, in the configuration and on their settings page.
+_TAKEN = ("name", "role", "enabled", "teams", "invite", "version", "do")
 
 
 @dataclass(frozen=True)
@@ -12,13 +16,18 @@ class ContactKind:
     # Gives typed text in the one form that is stored, or raises ValueError with the reason.
     clean: Callable[[str], str]
 
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _TAKEN:
+            raise ValueError(f"{self.name!r} cannot be the name of a kind of address")
+
 
 def e164(text: str) -> str:
     """A phone number as people type it, in the one form that providers use."""
     import phonenumbers  # slow to load
 
     try:
-        number = phonenumbers.parse(text)
+        # Mexico has dropped the 1 before mobile numbers, but WhatsApp still shows it.
+        number = phonenumbers.parse(re.sub(r"^\+52[ (-]*1(?=(\D*\d){10}$)", "+52", text))
     except phonenumbers.NumberParseException:
         number = None
     if number is None or not phonenumbers.is_possible_number(number):

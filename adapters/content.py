@@ -188,7 +188,8 @@ def _heading(notice: Notice) -> str:
     request = notice.request
     if request.status not in ("pending", "notified"):
         return f"Closed: {request.agent} asked"
-    return f"{'Reminder: ' * bool(notice.reminder_of)}{request.agent} {_HEADINGS[request.kind]}"
+    heading = f"{request.agent} {_HEADINGS[request.kind]}"
+    return f"Reminder: {heading}" if notice.reminder_of else heading
 
 
 def _facts(request: wire.Request) -> str:
@@ -215,7 +216,8 @@ def _what_is_missing(notice: Notice, *, was_cut: bool, garbled: bool) -> str:
 
 def _where_to_look(notice: Notice) -> str:
     place = "Open the link" if notice.reply_url else "Use `askhuman inbox` where the agent runs"
-    return f"{place} to see it all{' and to approve' * (notice.request.kind == 'approval')}."
+    purpose = "see it all and to approve" if notice.request.kind == "approval" else "see it all"
+    return f"{place} to {purpose}."
 
 
 def _outcome(notice: Notice) -> str:
@@ -226,10 +228,17 @@ def _outcome(notice: Notice) -> str:
         return "Dismissed by a person." if cancellation.by == "person" else "Withdrawn."
     if (answer := request.response) is None:
         return ""
-    verb = {True: "Approved", False: "Rejected", None: "Answered"}[answer.approved]
+    verb = wire.decision_of(answer.approved).capitalize()
+    if answer.repeat_of:
+        return f"{verb} automatically, as a repeat of an action that was just rejected."
+    if answer.source == "policy":
+        return cut(
+            _one_line(f"{verb} automatically by the rule {answer.respondent}."), _OUTCOME_LIMIT
+        )
     who = ", ".join(answer.approvers) or answer.respondent
     outcome = f"{verb} by {who}{'' if answer.verified else ' (name not verified)'}"
-    outcome += " with edited arguments" * answer.edited
+    if answer.edited:
+        outcome += " with edited arguments"
     # Free text is left out: it was written for the agent, and may be a secret.
     if answer.approved is None and answer.selected_option and not notice.link_only:
         outcome += f": {answer.selected_option}"

@@ -1,23 +1,19 @@
 """The one way that adapters call out over HTTP: no redirects, and bounded in time and size."""
 
-import ipaddress
 import json
 import math
 import re
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cache
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Annotated, Any
 
-import httpx
 from pydantic import AfterValidator, Field
 
 from adapters.base import Advanced, DeliveryError, Destination, Secret
+from adapters.network import is_loopback as is_loopback
 
 TIMEOUT_SECONDS = 15.0  # for a whole call
 MAX_REPLY_BYTES = 4 * 1024 * 1024
@@ -29,19 +25,11 @@ _MEANINGS = {
     413: "the message is too large",
     429: "too many messages were sent",
 }
-_call = threading.local()
-_tls = cache(httpx.create_ssl_context)
-_spare_clients: list[httpx.Client] = []
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def checked_url(url: str) -> str:
+    import httpx  # slow to load
+
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:
@@ -75,7 +63,7 @@ ApiUrl = Annotated[
 @dataclass(frozen=True)
 class Reply:
     status: int
-    headers: httpx.Headers
+    headers: Mapping[str, str]
     text: str
 
     @property
@@ -112,55 +100,13 @@ def _seconds(retry_after: str) -> float | None:
     return None
 
 
-@contextmanager
-def _client() -> Iterator[httpx.Client]:
-    """One for each call in flight: a shared one polls all of its connections on every call."""
-    try:
-        client = _spare_clients.pop()
-    except IndexError:
-        client = httpx.Client(
-            verify=_tls(),
-            limits=httpx.Limits(max_keepalive_connections=4),
-            headers={"User-Agent": "AskHuman", "Accept-Encoding": "identity"},
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        )
-    try:
-        yield client
-    finally:
-        _spare_clients.append(client)
-
-
-def _keep_to_deadline(event: str, info: dict[str, Any]) -> None:
-    """httpx times each read, so a reply that came a byte at a time could go on for ever."""
-    if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
-        stream = info["return_value"]
-        read = stream.read
-
-        def read_in_time(max_bytes: int, timeout: float | None = None) -> Any:
-            if (left := _call.deadline - time.monotonic()) <= 0:
-                raise httpx.ReadTimeout("timed out")
-            return read(max_bytes, left)
-
-        stream.read = read_in_time
-
-
 def call(method: str, url: str, *, extra_seconds: float = 0, **arguments: Any) -> Reply:
-    """The reply, whatever its status. Raises DeliveryError if there is none."""
+    """The reply, whatever its status. Takes httpx's arguments, and may raise DeliveryError."""
+    from adapters import transport  # slow to load
+
     seconds = TIMEOUT_SECONDS + extra_seconds
-    _call.deadline = time.monotonic() + seconds
-    arguments |= {"timeout": seconds / 3, "extensions": {"trace": _keep_to_deadline}}
-    body = bytearray()
-    try:
-        with _client() as client, client.stream(method, url, **arguments) as response:
-            for chunk in response.iter_raw():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    break
-    except httpx.TimeoutException:
-        raise DeliveryError("The provider did not answer in time.") from None
-    except httpx.HTTPError as error:
-        raise DeliveryError("The provider could not be reached.", detail=str(error)) from None
-    return Reply(response.status_code, response.headers, body.decode(errors="replace"))
+    status, headers, body = transport.exchange(method, url, seconds, MAX_REPLY_BYTES, arguments)
+    return Reply(status, headers, body.decode(errors="replace"))
 
 
 def post(url: str, **arguments: Any) -> Reply:

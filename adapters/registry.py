@@ -9,12 +9,19 @@ from typing import Any
 
 from adapters.base import Adapter, DeliveryError
 from adapters.contacts import EMAIL, ContactKind
+from adapters.replies import TakesReplies, TakesWebhooks
 
 logger = logging.getLogger(__name__)
 
 GROUP = "askhuman.adapters"
 
 AdapterClass = type[Adapter[Any]]
+
+_MUST_DEFINE: dict[type, tuple[str, ...]] = {
+    Adapter: ("label", "description", "settings_model"),
+    TakesReplies: ("source", "source_in_words"),
+    TakesWebhooks: ("webhook_path",),
+}
 
 
 @cache
@@ -41,9 +48,8 @@ def _load(channel_type: str) -> AdapterClass | str:
         return f"The adapter for {channel_type} could not be loaded: {error!r}."
     if not (isinstance(loaded, type) and issubclass(loaded, Adapter)):
         return f"The entry point for {channel_type} is not a subclass of Adapter."
-    lacking = [
-        name for name in ("label", "description", "settings_model") if not hasattr(loaded, name)
-    ]
+    required = [names for base, names in _MUST_DEFINE.items() if issubclass(loaded, base)]
+    lacking = [name for names in required for name in names if not hasattr(loaded, name)]
     if lacking or isabstract(loaded):
         names = ", ".join([*lacking, *sorted(loaded.__abstractmethods__)])
         return f"The adapter for {channel_type} does not define {names}."
@@ -84,6 +90,18 @@ def contact_kinds() -> dict[str, ContactKind]:
         if (kind := adapter.contact_kind) and kind.name != EMAIL.name:
             kinds.setdefault(kind.name, kind)
     return kinds
+
+
+def webhook_paths() -> set[str]:
+    return {one.webhook_path for one in available().values() if issubclass(one, TakesWebhooks)}
+
+
+def source_in_words(source: str) -> str:
+    """Where a direct reply was given, such as "by SMS", even if its adapter has since gone."""
+    for adapter in available().values():
+        if issubclass(adapter, TakesReplies) and adapter.source == source:
+            return adapter.source_in_words
+    return f"through {source}"
 
 
 class _Installed(Mapping[str, EntryPoint]):

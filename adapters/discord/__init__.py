@@ -2,8 +2,8 @@
 
 import re
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import httpx
 from pydantic import Field
 
 from adapters import content, http
@@ -58,12 +58,13 @@ class Discord(Adapter[DiscordSettings]):
         self._call("PATCH", f"/messages/{reference['id']}", _notice_embed(notice)[0])
 
     def _call(self, method: str, path: str, embed: dict[str, Any]) -> http.Reply:
-        url = httpx.URL(self.settings.url)
-        url = url.copy_with(path=url.path.rstrip("/") + path)
+        url = urlsplit(self.settings.url)
+        query = dict(parse_qsl(url.query))
         if method == "POST":
-            url = url.copy_set_param("wait", "true")  # or else it may say yes and post nothing
+            query["wait"] = "true"  # or else it may say yes and post nothing
+        url = url._replace(path=url.path.rstrip("/") + path, query=urlencode(query))
         body = {"embeds": [embed], "allowed_mentions": {"parse": []}}
-        reply = http.call(method, str(url), json=body, headers=_HEADERS)
+        reply = http.call(method, url.geturl(), json=body, headers=_HEADERS)
         if not reply.is_success:
             raise reply.error(retry_after=reply.data.get("retry_after"))
         return reply

@@ -1,7 +1,7 @@
 """Email, as text and HTML. Reminders join the thread of their first notice."""
 
 from email import policy
-from email.headerregistry import HeaderRegistry
+from email.headerregistry import HeaderRegistry, MessageIDHeader
 from email.message import EmailMessage
 from email.utils import formatdate
 from functools import cache, lru_cache
@@ -35,7 +35,11 @@ class _Headers(HeaderRegistry):
     __call__ = lru_cache(maxsize=256)(HeaderRegistry.__call__)
 
 
-_SEVEN_BIT = policy.SMTP.clone(cte_type="7bit", header_factory=_Headers())
+_headers = _Headers()
+# As free text, an id too long for one line would be encoded, and then match no message.
+_headers.map_to_type("in-reply-to", MessageIDHeader)  # type: ignore[arg-type]
+_headers.map_to_type("references", MessageIDHeader)  # type: ignore[arg-type]
+_SEVEN_BIT = policy.SMTP.clone(cte_type="7bit", header_factory=_headers)
 
 
 def _markup(text: str) -> str:
@@ -63,7 +67,9 @@ class Email(Adapter[smtp.EmailSettings]):
     def send(self, notice: Notice) -> Receipt:
         shown = content.compose(notice, _BODY_BYTES, lambda text: len(_markup(text).encode()))
         subject = f"[{notice.request.agent}] {content.cut(shown.question, 120)}"
-        message = self._message(notice.id, notice.to, "Re: " * bool(notice.reminder_of) + subject)
+        if notice.reminder_of:
+            subject = f"Re: {subject}"
+        message = self._message(notice.id, notice.to, subject)
         if notice.reminder_of:
             first = _message_id(notice.reminder_of, message)
             message["In-Reply-To"] = message["References"] = first
@@ -95,7 +101,7 @@ class Email(Adapter[smtp.EmailSettings]):
     def _message(self, delivery_id: str, to: Contact | None, subject: str) -> EmailMessage:
         message = EmailMessage(_SEVEN_BIT)
         message["From"] = self.settings.sender
-        message["To"] = self.address(to)
+        message["To"] = str(smtp.with_ascii_domain(self.address(to)))
         # `=?` would start an encoded word, which can decode to anything.
         message["Subject"] = " ".join(subject.split()).replace("=?", "= ?")
         message["Date"] = formatdate(usegmt=True)

@@ -1,5 +1,6 @@
 """Hands a message to a mail server, within a bounded time."""
 
+import base64
 import smtplib
 import socket
 import ssl
@@ -11,6 +12,7 @@ from email.utils import getaddresses
 from functools import cache
 from typing import Annotated, Literal, Self
 
+import idna
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from adapters.base import (
@@ -22,11 +24,31 @@ from adapters.base import (
     Secret,
     Settings,
 )
-from adapters.http import is_loopback
+from adapters.network import is_loopback, new_tls_context
 
 TIMEOUT_SECONDS = 20.0  # for the whole conversation
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_tls = cache(ssl.create_default_context)
+_tls = cache(new_tls_context)
+_MICROSOFT = (
+    "Microsoft 365 has switched off SMTP passwords for this mailbox. Have its admin allow "
+    "Authenticated SMTP and basic authentication for it, or send through a relay."
+)
+# By the enhanced status code in the server's reply.
+_MEANINGS = {
+    "5.7.139": _MICROSOFT,
+    "5.7.30": _MICROSOFT,
+    "5.7.9": "The mail server wants an app password, and not the account's own.",
+    "5.7.57": "The mail server wants a user name and password.",
+}
+
+
+def with_ascii_domain(mailbox: str) -> Address:
+    """Every mail server takes this form, and only some take `bücher.example`."""
+    [(name, address)] = getaddresses([mailbox])
+    parsed = Address(name, addr_spec=address)
+    if parsed.domain.isascii():
+        return parsed
+    return Address(name, parsed.username, idna.encode(parsed.domain, uts46=True).decode())
 
 
 def _mailbox(text: str) -> str:
@@ -34,7 +56,7 @@ def _mailbox(text: str) -> str:
     if len(found) > 1:
         raise ValueError("give one address; to reach several people, name them in a route's step")
     try:
-        return str(Address(found[0][0], addr_spec=found[0][1]))
+        return str(with_ascii_domain(text))
     except Exception:  # the parser raises errors of many types
         raise ValueError("it must be an email address, such as ask@example.com") from None
 
@@ -104,6 +126,9 @@ def submit(settings: EmailSettings, message: EmailMessage) -> None:
 
 def _refusal(summary: str, code: int, words: bytes | str) -> DeliveryError:
     text = words.decode(errors="replace") if isinstance(words, bytes) else words
+    # Microsoft gives the same code for a wrong password.
+    if "credentials were incorrect" not in text:
+        summary = _MEANINGS.get(text.partition(" ")[0], summary)
     return DeliveryError(summary, detail=f"{code} {text}", permanent=code >= 500)
 
 
@@ -130,12 +155,49 @@ def _converse(settings: EmailSettings, message: EmailMessage) -> None:
             if settings.security == "starttls":
                 server.starttls(context=_tls())
             if settings.username:
-                server.login(settings.username, settings.password or "")
+                _sign_in(server, settings.username, settings.password or "")
+            _check_addresses(server, message)
             server.send_message(message)
             with suppress(OSError):  # the message has been taken, and must not be sent again
                 server.quit()
     finally:
         watchdog.cancel()
+
+
+def _sign_in(server: smtplib.SMTP, username: str, password: str) -> None:
+    """`SMTP.login` takes only ASCII, and tries again after a refusal until the reason is lost."""
+    server.ehlo_or_helo_if_needed()
+    offered = server.esmtp_features.get("auth", "").upper().split()
+    if "PLAIN" in offered:
+        code, words = server.docmd("AUTH PLAIN", _base64(f"\0{username}\0{password}"))
+    elif "LOGIN" in offered:
+        code, words = server.docmd("AUTH LOGIN")
+        for answer in (username, password):
+            if code == 334:
+                code, words = server.docmd(_base64(answer))
+    elif "XOAUTH2" in offered:
+        raise DeliveryError(
+            "The mail server takes no passwords, only OAuth. Have its admin allow SMTP passwords "
+            "for this mailbox, or send through a relay.",
+            permanent=True,
+        )
+    else:
+        code, words = server.login(username, password)
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, words)
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _check_addresses(server: smtplib.SMTP, message: EmailMessage) -> None:
+    server.ehlo_or_helo_if_needed()
+    addresses = (message[name].addresses[0].addr_spec for name in ("From", "To"))
+    if not all(map(str.isascii, addresses)) and not server.has_extn("smtputf8"):
+        raise DeliveryError(
+            "The mail server takes only ASCII before the @ of an address.", permanent=True
+        )
 
 
 def _hang_up(server: smtplib.SMTP) -> None:

@@ -1,7 +1,9 @@
-"""Slack's Web API, over the same bounded HTTP as every other provider."""
+"""Slack's own Web client, sending over the same bounded HTTP as every other provider."""
 
-import json
 from typing import Any
+
+from slack_sdk import WebClient
+from slack_sdk.web import SlackResponse
 
 from adapters import http
 from adapters.base import DeliveryError
@@ -24,20 +26,36 @@ _MEANINGS = {
 }
 
 
-def call(api_url: str, token: str, method: str, **arguments: Any) -> dict[str, Any]:
-    # Every method takes a form, and only some take JSON.
-    form = {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in arguments.items()
-        if value is not None
-    }
-    reply = http.post(
-        f"{api_url}/{method}", data=form, headers={"Authorization": f"Bearer {token}"}
-    )
-    result = reply.data
-    if result.get("ok") is True:
-        return result
-    if not isinstance(code := result.get("error"), str):
-        raise reply.unreadable()
+class Client(WebClient):
+    """Its methods raise DeliveryError.
+
+    The library's own transport has no limit on a call's total time, takes the token along on a
+    redirect, and knows no SOCKS proxy.
+    """
+
+    def api_call(self, api_method: str, **given: Any) -> SlackResponse:
+        params = given.get("params") or {}
+        form = {name: value for name, value in params.items() if value is not None}
+        url, token = self.base_url + api_method, form.pop("token", self.token)
+        headers = {**self.headers, "Authorization": f"Bearer {token}"}
+        if given.get("json"):
+            headers["Content-Type"] = "application/json; charset=utf-8"
+        reply = http.post(url, headers=headers, data=form, json=given.get("json"))
+        if (result := reply.data).get("ok") is not True:
+            raise _refusal(reply)
+        return SlackResponse(
+            client=self,
+            http_verb="POST",
+            api_url=url,
+            req_args={},
+            data=result,
+            headers=dict(reply.headers),
+            status_code=reply.status,
+        )
+
+
+def _refusal(reply: http.Reply) -> DeliveryError:
+    if not isinstance(code := reply.data.get("error"), str):
+        return reply.unreadable()
     summary = _MEANINGS.get(code, "Slack refused the call.")
-    raise DeliveryError(summary, detail=code, permanent=code not in _WORTH_A_RETRY)
+    return DeliveryError(summary, detail=code, permanent=code not in _WORTH_A_RETRY)

@@ -3,17 +3,30 @@
 import hashlib
 import re
 from dataclasses import replace
-from typing import Annotated, Any
+from importlib.resources import files
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from adapters import http
-from adapters.base import Adapter, MaxPerMinute, Note, Notice, OwnAddress, Receipt, Secret, Settings
+from adapters.base import (
+    Adapter,
+    MaxPerMinute,
+    Note,
+    Notice,
+    OwnAddress,
+    Receipt,
+    Secret,
+    Settings,
+    SetupStep,
+)
 from adapters.contacts import ContactKind
 from adapters.content import Content
-from adapters.listening import Desk, Listens, UserIds
-from adapters.slack import api, blocks
-from adapters.slack.listener import Listener, message_key
+from adapters.replies import ListenerContext, Listens, UserIds
+from adapters.slack import blocks
+
+if TYPE_CHECKING:
+    from adapters.slack.api import Client
 
 _STYLES = {1: "primary", 2: "danger"}
 
@@ -64,7 +77,9 @@ class SlackSocket(Adapter[SlackSocketSettings], Listens):
     contact_kind = ContactKind(
         "slack_id", "Slack member id", "Such as U012AB3CD, from their profile.", _member_id
     )
+    command_name = "slack"
     source = "slack"
+    source_in_words = "in Slack"
     rewrites = True
 
     @property
@@ -75,33 +90,42 @@ class SlackSocket(Adapter[SlackSocketSettings], Listens):
     def account(self) -> str:
         return f"slack:{hashlib.sha256(self.settings.bot_token.encode()).hexdigest()[:16]}"
 
-    def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
-        token = self.settings.app_token if method.startswith("apps.") else self.settings.bot_token
-        return api.call(self.settings.api_url, token, method, **arguments)
+    @classmethod
+    def setup_steps(cls, webhook_url: str) -> list[SetupStep]:
+        manifest = files(__package__).joinpath("manifest.json").read_text()
+        return [SetupStep("Create a Slack app from this manifest, at api.slack.com/apps", manifest)]
+
+    def _client(self) -> "Client":
+        from adapters.slack.api import Client  # slow to load
+
+        return Client(self.settings.bot_token, self.settings.api_url)
 
     def send(self, notice: Notice) -> Receipt:
         shown = blocks.compose(notice)
         is_approval = notice.request.kind == "approval"
+        buttons = _approval_buttons(shown) if is_approval else _buttons(shown)
+        buttons += blocks.link_button(notice.reply_url, shown.link_label)
         message = blocks.notice_message(
-            replace(shown, options="") if is_approval else shown,
-            notice.reply_url,
-            _approval_buttons(shown) if is_approval else _buttons(shown),
+            replace(shown, options="") if is_approval else shown, blocks.actions(buttons)
         )
-        channel = self.address(notice.to)
-        posted = self._call("chat.postMessage", channel=channel, **message)
+        posted = self._client().chat_postMessage(channel=self.address(notice.to), **message)
         reference = {"channel": posted["channel"], "ts": posted["ts"]}
-        return Receipt(shown.complete, reference, message_key(**reference))
+        return Receipt(shown.complete, reference, blocks.message_key(**reference))
 
     def send_note(self, note: Note) -> None:
-        channel = self.address(note.to)
-        self._call("chat.postMessage", channel=channel, **blocks.note_message(note))
+        link = blocks.actions(blocks.link_button(note.url, note.url_label))
+        message = blocks.note_message(note, link)
+        self._client().chat_postMessage(channel=self.address(note.to), **message)
 
     def rewrite(self, notice: Notice, reference: dict[str, Any]) -> None:
-        message = blocks.notice_message(blocks.compose(notice), notice.reply_url, [])
-        self._call("chat.update", **reference, **message)
+        shown = blocks.compose(notice)
+        link = blocks.actions(blocks.link_button(notice.reply_url, shown.link_label))
+        self._client().chat_update(**reference, **blocks.notice_message(shown, link))
 
-    def listen(self, desk: Desk) -> None:
-        Listener(self._call, desk).run()
+    def listen(self, context: ListenerContext) -> None:
+        from adapters.slack.listener import Listener  # slow to load
+
+        Listener(self._client(), self.settings.app_token, context).run()
 
 
 def _approval_buttons(shown: Content) -> list[blocks.Block]:

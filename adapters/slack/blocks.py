@@ -1,4 +1,4 @@
-"""Slack's message format. Text is only ever `plain_text`, which formats and mentions nothing."""
+"""Slack's message format. An agent's text is `plain_text`, which formats and mentions nothing."""
 
 import html
 import re
@@ -16,6 +16,10 @@ _BUTTON_LIMIT = 75
 _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 # Slack would fetch a link to preview it, and turn names into mentions.
 _LITERAL = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
+
+
+def message_key(channel: str, ts: str) -> str:
+    return f"{channel}:{ts}"
 
 
 def _escaped(text: str) -> str:
@@ -57,31 +61,43 @@ def button(action_id: str, label: str, **more: str) -> Block:
     return {"type": "button", "action_id": action_id, "text": plain(label, _BUTTON_LIMIT), **more}
 
 
-def _message(preview: str, blocks: list[Block], buttons: list[Block]) -> dict[str, Any]:
-    actions = [{"type": "actions", "elements": buttons}] if buttons else []
-    return {"text": plain(preview, 300)["text"], "blocks": blocks + actions, **_LITERAL}
+def _message(preview: str, blocks: list[Block]) -> dict[str, Any]:
+    return {"text": plain(preview, 300)["text"], "blocks": blocks, **_LITERAL}
 
 
 def compose(notice: Notice) -> Content:
     return content.compose(notice, _BODY_LIMIT, _size, part_limit=_SECTION_LIMIT)
 
 
-def notice_message(shown: Content, url: str | None, buttons: list[Block]) -> dict[str, Any]:
+def link_button(url: str | None, label: str) -> list[Block]:
+    return [button("open", label, url=url)] if url else []
+
+
+def text_link(url: str | None, label: str) -> list[Block]:
+    if not url:
+        return []
+    text = f"*<{_escaped(url)}|{_escaped(label)}>*"
+    return [{"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}]
+
+
+def actions(buttons: list[Block]) -> list[Block]:
+    return [{"type": "actions", "elements": buttons}] if buttons else []
+
+
+def notice_message(shown: Content, ending: list[Block]) -> dict[str, Any]:
     blocks = [{"type": "header", "text": plain(shown.heading, 150)}, _small_print(shown.facts)]
     blocks += map(_section, shown.parts)
     if shown.remark:
         blocks += [{"type": "divider"}, _section(shown.remark)]
-    link = [button("open", shown.link_label, url=url)] if url else []
-    return _message(f"{shown.heading}: {shown.question}", blocks, buttons + link)
+    return _message(f"{shown.heading}: {shown.question}", blocks + ending)
 
 
-def note_message(note: Note) -> dict[str, Any]:
-    link = [button("open", note.url_label, url=note.url)] if note.url else []
-    return _message(note.subject, [_section(note.subject), _section(note.text)], link)
+def note_message(note: Note, ending: list[Block]) -> dict[str, Any]:
+    return _message(note.subject, [_section(note.subject), _section(note.text), *ending])
 
 
 def remark_message(text: str) -> dict[str, Any]:
-    return _message(text, [_section(text)], [])
+    return _message(text, [_section(text)])
 
 
 def text_modal(title: str, label: str, metadata: str) -> Block:

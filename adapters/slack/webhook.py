@@ -20,11 +20,15 @@ class Slack(Adapter[SlackSettings]):
     label = "Slack (link only)"
     description = "Posts a link in one channel, through an incoming webhook."
     settings_model = SlackSettings
+    command_name = "slack_webhook"
 
     def send(self, notice: Notice) -> Receipt:
         shown = blocks.compose(notice)
-        http.post(self.settings.url, json=blocks.notice_message(shown, notice.reply_url, []))
+        # Slack marks a button with a warning when no app acknowledges its press.
+        link = blocks.text_link(notice.reply_url, shown.link_label)
+        http.post(self.settings.url, json=blocks.notice_message(shown, link))
         return Receipt(shown.complete)
 
     def send_note(self, note: Note) -> None:
-        http.post(self.settings.url, json=blocks.note_message(note))
+        link = blocks.text_link(note.url, note.url_label)
+        http.post(self.settings.url, json=blocks.note_message(note, link))

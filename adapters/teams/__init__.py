@@ -3,8 +3,8 @@
 import json
 import re
 from typing import Any
+from urllib.parse import urlsplit
 
-import httpx
 from pydantic import Field, field_validator
 
 from adapters import content, http
@@ -27,7 +27,7 @@ class TeamsSettings(Settings):
     @field_validator("url")
     @classmethod
     def _is_a_workflow(cls, url: str) -> str:
-        if httpx.URL(url).host.endswith(".webhook.office.com"):
+        if (urlsplit(url).hostname or "").endswith(".webhook.office.com"):
             raise ValueError("Office 365 connectors are retired; make a webhook in Workflows")
         return url
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from adapters import content, http
 from adapters.base import (
     Adapter,
+    Contact,
     DeliveryError,
     MaxPerMinute,
     Note,
@@ -31,6 +32,11 @@ _MEANINGS = {
     403: "The bot may not write there: it was blocked, removed, or never started.",
     409: "Another program, or a webhook, is taking this bot's updates.",
 }
+_REFUSALS = {
+    "chat not found": "Telegram does not know this chat, or the bot is not in it.",
+    "thread not found": "The Telegram group has no topic with this id.",
+    "TOPIC_CLOSED": "The Telegram topic is closed; reopen it, or set the id of an open one.",
+}
 
 
 def user_id(text: str) -> str:
@@ -49,6 +55,12 @@ class TelegramSettings(Settings):
         title="Chat id",
         description="Gets the notices of steps that name no people. A group's id is negative.",
     )
+    topic_id: int | None = Field(
+        None,
+        ge=1,
+        title="Topic id",
+        description="In a group with topics, the one to post in. Without it, General is used.",
+    )
     max_per_minute: MaxPerMinute = 10
     api_url: http.ApiUrl = "https://api.telegram.org"
 
@@ -60,7 +72,8 @@ def literal(*paragraphs: str, code: str = "") -> Json:
     """Text with no markup. Telegram still finds mentions in that, but not in a block of code."""
     text, entities = "", []
     for paragraph in filter(None, paragraphs):
-        text += "\n\n" * bool(text)
+        if text:
+            text += "\n\n"
         if paragraph == code or _MENTION.search(paragraph):
             offset, length = map(content.utf16_size, (text, paragraph))
             entities.append({"type": "pre", "offset": offset, "length": length})
@@ -103,27 +116,36 @@ class Bot(Adapter[SettingsT]):
         body = reply.data
         if body.get("ok") is True:
             return body.get("result")
-        hints = body.get("parameters", {})
-        moved_to = hints.get("migrate_to_chat_id")  # a group that became a supergroup
+        parameters = body.get("parameters", {})
+        moved_to = parameters.get("migrate_to_chat_id")  # a group that became a supergroup
         if moved_to and arguments.get("chat_id") == self.settings.chat_id != moved_to:
             return self.call(method, **{**arguments, "chat_id": moved_to})
         if reply.is_success:
             raise reply.unreadable()
-        error = reply.error(_MEANINGS.get(reply.status, ""), retry_after=hints.get("retry_after"))
-        error.detail = str(body.get("description", error.detail))
+        description = str(body.get("description", ""))
+        meanings = (meaning for words, meaning in _REFUSALS.items() if words in description)
+        summary = next(meanings, _MEANINGS.get(reply.status, ""))
+        error = reply.error(summary, retry_after=parameters.get("retry_after"))
+        error.detail = description or error.detail
         raise error
 
     def send(self, notice: Notice) -> Receipt:
         message, complete = self._message(notice)
-        chat_id = self.address(notice.to)
-        sent = self.call("sendMessage", chat_id=chat_id, **message)
+        sent = self.call("sendMessage", **self._place(notice.to), **message)
         reference = {"chat_id": sent["chat"]["id"], "message_id": sent["message_id"]}
         return Receipt(complete, reference, self.message_key(**reference))
 
     def send_note(self, note: Note) -> None:
         link, buttons = _link(note.url, note.url_label)
         message = literal(note.subject, note.text, link) | _keyboard(buttons)
-        self.call("sendMessage", chat_id=self.address(note.to), **message)
+        self.call("sendMessage", **self._place(note.to), **message)
+
+    def _place(self, to: Contact | None) -> Json:
+        place: Json = {"chat_id": self.address(to)}
+        # General is topic 1 in its link, but Telegram refuses that id.
+        if to is None and self.settings.topic_id not in (None, 1):
+            place["message_thread_id"] = self.settings.topic_id
+        return place
 
     def rewrite(self, notice: Notice, reference: Json) -> None:
         try:
@@ -149,3 +171,4 @@ class Telegram(Bot[TelegramSettings]):
     label = "Telegram (link only)"
     description = "A bot sends a link, to one chat or to each person named."
     settings_model = TelegramSettings
+    command_name = "telegram_links"

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from adapters import content
 from adapters.base import DeliveryError
 from adapters.content import Content
-from adapters.listening import NOT_A_REPLY, Desk, Incoming, Listens, UserIds, as_number
+from adapters.replies import NOT_A_REPLY, Incoming, ListenerContext, Listens, UserIds, as_number
 from adapters.telegram.bot import Bot, Json, TelegramSettings, literal, user_id
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,9 @@ class TelegramPolling(Bot[TelegramPollingSettings], Listens):
     label = "Telegram"
     description = "A bot with buttons and replies. Needs no open port."
     settings_model = TelegramPollingSettings
+    command_name = "telegram"
     source = "telegram"
+    source_in_words = "in Telegram"
 
     @property
     def allowed_senders(self) -> list[str]:
@@ -48,41 +50,41 @@ class TelegramPolling(Bot[TelegramPollingSettings], Listens):
         ]
         if buttons:
             return "To add a reason, reply with the number and then a new line.", buttons
-        return "Reply to this message to answer." * shown.takes_text, []
+        return "Reply to this message to answer." if shown.takes_text else "", []
 
-    def listen(self, desk: Desk) -> None:
-        offset, seconds = desk.cursor(), 0
-        while desk.is_on_duty():
+    def listen(self, context: ListenerContext) -> None:
+        offset, seconds = context.cursor(), 0
+        while context.is_running():
             updates = self.call(
                 "getUpdates",
                 offset=int(offset or 0),
                 timeout=seconds,
                 allowed_updates=["message", "callback_query"],
             )
-            desk.connected()
+            context.connected()
             seconds = _POLL_SECONDS
             for update in updates:
-                if not desk.is_on_duty():
+                if not context.is_running():
                     return
-                self._handle(update, desk)
-                desk.save_cursor(offset := str(update["update_id"] + 1))
-            if offset and not updates and desk.is_on_duty():
+                self._handle(update, context)
+                context.save_cursor(offset := str(update["update_id"] + 1))
+            if offset and not updates and context.is_running():
                 # Telegram has taken note of it. After a quiet week its ids may start lower.
-                desk.save_cursor(offset := "")
+                context.save_cursor(offset := "")
 
-    def _handle(self, update: Json, desk: Desk) -> None:
+    def _handle(self, update: Json, context: ListenerContext) -> None:
         if "message" in (press := update.get("callback_query", {})):
-            self._on_press(press, desk)
+            self._on_press(press, context)
         elif (message := update.get("message")) and _is_first_hand(message):
-            self._on_message(message, desk)
+            self._on_message(message, context)
 
     def _key_of(self, message: Json) -> str:
         return self.message_key(message["chat"]["id"], message["message_id"])
 
-    def _on_press(self, press: Json, desk: Desk) -> None:
+    def _on_press(self, press: Json, context: ListenerContext) -> None:
         key, sender = self._key_of(press["message"]), str(press["from"]["id"])
         choice = as_number(press.get("data", ""))
-        if feedback := desk.receive(Incoming(press["id"], key, sender, choice=choice)):
+        if feedback := context.receive(Incoming(press["id"], key, sender, choice=choice)):
             self._tell(
                 "answerCallbackQuery",
                 callback_query_id=press["id"],
@@ -90,21 +92,32 @@ class TelegramPolling(Bot[TelegramPollingSettings], Listens):
                 show_alert=not feedback.accepted,
             )
 
-    def _on_message(self, message: Json, desk: Desk) -> None:
+    def _on_message(self, message: Json, context: ListenerContext) -> None:
         text, chat, sender = message.get("text", ""), message["chat"], str(message["from"]["id"])
-        words = None
+        topic_id = message.get("message_thread_id") if message.get("is_topic_message") else None
+        answered, words = message.get("reply_to_message"), None
         if _START.match(text):
             words = f"Your Telegram user id is {sender}. This chat's id is {chat['id']}."
-        elif answered := message.get("reply_to_message"):
+            if topic_id:
+                words += f" This topic's id is {topic_id}."
+        # In a topic, a message that replies to nothing is given as a reply to the topic's start.
+        elif answered and "forum_topic_created" not in answered:
             reply = Incoming(
                 self._key_of(message), self._key_of(answered), sender, text, typed=True
             )
-            words = feedback.text if (feedback := desk.receive(reply)) else None
+            words = feedback.text if (feedback := context.receive(reply)) else None
         elif chat["type"] == "private":
             words = NOT_A_REPLY.text
         if words:
             quoted = {"message_id": message["message_id"], "allow_sending_without_reply": True}
-            self._tell("sendMessage", chat_id=chat["id"], reply_parameters=quoted, **literal(words))
+            topic = {"message_thread_id": topic_id} if topic_id else {}
+            self._tell(
+                "sendMessage",
+                chat_id=chat["id"],
+                **topic,
+                reply_parameters=quoted,
+                **literal(words),
+            )
 
     def _tell(self, method: str, **arguments: Any) -> None:
         """The reply is already stored, so a failure here must not hold up the next one."""

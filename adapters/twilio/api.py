@@ -10,13 +10,16 @@ from twilio.rest import Client
 from adapters import http
 from adapters.base import DeliveryError
 
+_TRIAL = "A Twilio trial account cannot send messages such as these; upgrade the account."
 _MEANINGS = {
     "20003": "Twilio did not accept the account SID and auth token.",
     "21211": "The recipient's number is not valid.",
+    "21212": "Twilio does not accept this sender; use one of the account's numbers.",
     "21408": "The Twilio account may not send to this region.",
     "21606": "The sending number cannot send this kind of message.",
     "21608": "A Twilio trial account sends only to verified numbers.",
     "21610": "The recipient has opted out; they can text START to opt in again.",
+    "21612": "This sender cannot reach the recipient's country; some take no sender names.",
     "21614": "The recipient's number is not a mobile number.",
     "30003": "The recipient's phone could not be reached.",
     "30005": "The recipient's number is unknown to its carrier.",
@@ -25,7 +28,18 @@ _MEANINGS = {
     "30032": "The sending number needs toll-free verification.",
     "30034": "The sending number needs 10DLC registration.",
     "63016": "WhatsApp takes only a template outside its 24-hour window; set content_sid.",
+    "572006": _TRIAL,
 }
+
+
+def _meaning(refusal: dict[str, Any]) -> str:
+    code = str(refusal.get("code"))
+    # A trial's limits come under several codes, among them that of wrong credentials.
+    if code != "21608" and "trial account" in str(refusal.get("message")).lower():
+        return _TRIAL
+    if code.isdecimal() and len(code) <= 6:
+        return _MEANINGS.get(code, f"Twilio refused the message, with its error {code}.")
+    return ""
 
 
 class _Transport(HttpClient):  # type: ignore[misc]
@@ -39,7 +53,7 @@ class _Transport(HttpClient):  # type: ignore[misc]
         arguments = {name: given[name] for name in ("data", "headers", "auth")}
         reply = http.call(method, url, **arguments)
         if not reply.is_success:
-            raise reply.error(_MEANINGS.get(str(reply.data.get("code")), ""))
+            raise reply.error(_meaning(reply.data))
         if "sid" not in reply.data:
             raise reply.unreadable()
         return Response(reply.status, reply.text, reply.headers)

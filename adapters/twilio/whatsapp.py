@@ -7,11 +7,18 @@ from typing import Any
 from pydantic import Field
 
 from adapters import content, http
-from adapters.base import Note, Notice
+from adapters.base import Note, Notice, SetupStep
 from adapters.twilio.sms import SmsSettings, Texting, how_to_answer
 
-# Of 1,024 in a filled-in template, less our own words and the template's.
-_TEMPLATE_LIMIT = 480
+# WhatsApp rejects a template that does not say what it is for, or is mostly variables.
+TEMPLATE = (
+    "There is an update on a request in your organization's AskHuman account.\n\n"
+    "Request details: {{1}}\n\n"
+    "What to do next: {{2}}\n\n"
+    "You receive this because your administrator listed you as a responder."
+)
+_MOST_IN_VARIABLES = 1024 - len(TEMPLATE)
+_LEAST_SHOWN = 50
 # WhatsApp has no escapes: it would take these marks as formatting, and hide them.
 _FORMATTED = re.compile(r"(?<![^\W_])([*_~`])(?!\1)(?=\S)[^\n]*?(?<=\S)\1(?![^\W_])|```[\s\S]+?```")
 
@@ -41,15 +48,31 @@ class WhatsApp(Texting[WhatsAppSettings]):
     description = "Sends a link and a reply code through Twilio."
     settings_model = WhatsAppSettings
     source = "whatsapp"
+    source_in_words = "on WhatsApp"
     prefix = "whatsapp:"
+    last_resort = True
+
+    @classmethod
+    def setup_steps(cls, webhook_url: str) -> list[SetupStep]:
+        title = "Have this approved as a Utility template in Twilio, and give its SID below"
+        return [SetupStep(title, TEMPLATE), *super().setup_steps(webhook_url)]
 
     def wording(self, notice: Notice) -> tuple[dict[str, Any], bool]:
         if self.settings.content_sid:
-            limit = max(_TEMPLATE_LIMIT - len(notice.reply_url or ""), 250)
-            shown = content.compose(notice, limit, _size, is_garbled=_is_formatted_on_one_line)
-            return self._template(shown.plain_text(), how_to_answer(notice, shown)), shown.complete
+            return self._notice_as_template(notice)
         shown = content.compose(notice, 900, is_garbled=_is_formatted)
         return {"body": shown.plain_text(how_to_answer(notice, shown))}, shown.complete
+
+    def _notice_as_template(self, notice: Notice) -> tuple[dict[str, Any], bool]:
+        """Gives what the agent wrote all the room that our own words and the link leave."""
+        limit = _MOST_IN_VARIABLES
+        while True:
+            shown = content.compose(notice, limit, _size, is_garbled=_is_formatted_on_one_line)
+            variables = shown.plain_text(), how_to_answer(notice, shown)
+            excess = sum(map(_size, variables)) - _MOST_IN_VARIABLES
+            if excess <= 0 or limit == _LEAST_SHOWN:
+                return self._template(*variables), shown.complete
+            limit = max(min(limit, sum(map(_size, shown.parts))) - excess, _LEAST_SHOWN)
 
     def note_wording(self, note: Note) -> dict[str, Any]:
         if self.settings.content_sid:

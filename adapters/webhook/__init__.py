@@ -18,6 +18,7 @@ from adapters.base import (
     Receipt,
     Secret,
     Settings,
+    TrustsLinks,
 )
 
 
@@ -29,7 +30,7 @@ class WebhookSettings(Settings):
         title="Signing secret",
         description="Make one with: echo whsec_$(openssl rand -base64 32)",
     )
-    trust_links: bool = Field(
+    trust_links: Annotated[bool, TrustsLinks] = Field(
         False,
         strict=True,
         title="The receiver checks who answers",
@@ -53,6 +54,7 @@ class Webhook(Adapter[WebhookSettings]):
     label = "Webhook"
     description = "Posts each request, signed, to a program of your own."
     settings_model = WebhookSettings
+    read_by_people = False
     max_in_flight = 32
 
     def send(self, notice: Notice) -> Receipt:

@@ -1,37 +1,50 @@
-"""Calls from providers. Each is authenticated by its signature."""
+"""Calls from providers. Each is authenticated by its channel's adapter."""
 
 from uuid import UUID
-from xml.sax.saxutils import escape
 
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
+from django.urls import register_converter
+from django.urls.converters import StringConverter
 from ninja import Router
 
-from inbox.services.common.errors import Invalid
-from inbox.services.delivery import channels, texting
+from adapters import registry
+from adapters.replies import WebhookCall
+from inbox.services.delivery import channels, webhooks
 
 router = Router(tags=["Providers"])
 
-_MOST_FIELDS = 200
+
+class _WebhookPath(StringConverter):
+    """Matches only what an adapter has asked for, and leaves the rest of /api/ to other routes."""
+
+    regex = "(?!admin/)[^/]+"
+
+    def to_python(self, value: str) -> str:
+        if value not in registry.webhook_paths():
+            raise ValueError(value)
+        return value
 
 
-def _call(request: HttpRequest, url: str) -> texting.Call:
-    """Twilio signs the public URL, whatever a proxy has made of it since."""
+register_converter(_WebhookPath, "webhook_path")
+
+
+def _call(request: HttpRequest, url: str) -> WebhookCall:
     query = request.META.get("QUERY_STRING", "")
-    if request.body.count(b"&") >= _MOST_FIELDS:
-        raise Invalid("The form has too many fields.")
-    signature = request.headers.get("X-Twilio-Signature", "")
-    return texting.Call(f"{url}?{query}" if query else url, QueryDict(request.body), signature)
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    return WebhookCall(f"{url}?{query}" if query else url, headers, request.body)
 
 
-@router.post("/twilio/{channel_id}", include_in_schema=False)
-def receive_text(request: HttpRequest, channel_id: str) -> HttpResponse:
-    words = texting.receive(channel_id, _call(request, channels.texting_url(channel_id)))
-    message = f"<Message>{escape(words)}</Message>" if words else ""
-    return HttpResponse(f"<Response>{message}</Response>", content_type="text/xml; charset=utf-8")
+@router.post("/{webhook_path:path}/{channel_id}", include_in_schema=False)
+def receive_reply(request: HttpRequest, path: str, channel_id: str) -> HttpResponse:
+    call = _call(request, channels.webhook_url(path, channel_id))
+    response = webhooks.receive(path, channel_id, call)
+    return HttpResponse(response.body, content_type=response.content_type, status=response.status)
 
 
-@router.post("/twilio/{channel_id}/{uuid:delivery_id}", include_in_schema=False)
-def receive_text_status(request: HttpRequest, channel_id: str, delivery_id: UUID) -> HttpResponse:
-    url = channels.status_url(channel_id, delivery_id)
-    texting.report(channel_id, delivery_id, _call(request, url))
+@router.post("/{webhook_path:path}/{channel_id}/{uuid:delivery_id}", include_in_schema=False)
+def receive_status(
+    request: HttpRequest, path: str, channel_id: str, delivery_id: UUID
+) -> HttpResponse:
+    call = _call(request, f"{channels.webhook_url(path, channel_id)}/{delivery_id}")
+    webhooks.report(path, channel_id, delivery_id, call)
     return HttpResponse(status=204)

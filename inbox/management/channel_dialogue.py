@@ -3,46 +3,52 @@
 import re
 from typing import Any
 
+from adapters import registry
 from adapters.base import Advanced
-from adapters.registry import ADAPTERS, adapter_class
 from askhuman import forms
 from askhuman.text import MASK
 from inbox.management import base
 from inbox.management.prompts import ask, confirm
 from inbox.services.accounts import people
-from inbox.services.common.errors import Invalid
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE, Channel
 from inbox.services.delivery import channel_fields, channels
+from inbox.services.schemas.errors import InvalidField
 
-# What people mean by these names is the kind that takes direct replies.
-_MEANT = {"slack": "slack_socket", "telegram": "telegram_polling"}
-_LINKS_ONLY = {"slack_webhook": "slack", "telegram_links": "telegram"}
-TYPE_NAMES = sorted({*ADAPTERS, *_MEANT, *_LINKS_ONLY})
+# By the names that the command takes. An adapter's own choice of name wins over another's type.
+_TYPES = {name: name for name in registry.available()} | {
+    adapter.command_name: name
+    for name, adapter in registry.available().items()
+    if adapter.command_name
+}
+TYPE_NAMES = sorted(_TYPES)
 
 
 def type_named(name: str) -> str:
-    return _MEANT.get(name) or _LINKS_ONLY.get(name, name)
+    return _TYPES[name]
 
 
 def choose_type() -> str:
     if existing := config.current().channels:
         print("Set up already: " + ", ".join(f"{one.id} ({one.type})" for one in existing) + "\n")
-    numbered = {str(number): one for number, one in enumerate(ADAPTERS, 1)}
-    for number, one in numbered.items():
-        print(f"{number:>3}. {adapter_class(one).label}: {adapter_class(one).description}")
+    adapters = registry.available()
+    by_label = sorted(adapters, key=lambda name: adapters[name].label)
+    numbered = {str(number): name for number, name in enumerate(by_label, 1)}
+    for number, name in numbered.items():
+        print(f"{number:>3}. {adapters[name].label}: {adapters[name].description}")
     while True:
         typed = ask("\nWhich kind of channel").lower()
-        if (chosen := numbered.get(typed) or type_named(typed)) in ADAPTERS:
+        if chosen := numbered.get(typed) or _TYPES.get(typed):
             return chosen
         print(f"Type a number from 1 to {len(numbered)}.")
 
 
 def set_up(channel_type: str) -> Channel:
-    print(f"{adapter_class(channel_type).label}. {adapter_class(channel_type).description}\n")
+    adapter = registry.adapter_class(channel_type)
+    print(f"{adapter.label}. {adapter.description}\n")
     channel_id, saved = _choose_name(channel_type)
-    if step := channel_fields.vendor_step(channel_type, channel_id):
-        print(f"\n{step[0]}:\n{step[1]}")
+    for step in channel_fields.setup_steps(channel_type, channel_id):
+        print(f"\n{step.title}:\n{step.text}")
     settings = channel_settings.masked(saved) if saved and saved.type == channel_type else {}
     fields = channel_fields.fields_of(channel_type)
     advanced = channel_settings.model_of(channel_type).marked(Advanced)
@@ -56,7 +62,7 @@ def set_up(channel_type: str) -> Channel:
     channel = {"id": channel_id, "type": channel_type, "enabled": enabled, "settings": settings}
     while refusal := _save(channel, saved, default=default):
         print(f"\n{refusal}")
-        faulty = [one for one in fields if re.match(rf"{one.name}\b", refusal)]
+        faulty = [one for one in fields if refusal.path[:1] == (one.name,)]
         _fill(channel_type, settings, faulty or fields)
     print(f"Saved the channel {channel_id}.")
     stored = config.current().channel(channel_id)
@@ -93,18 +99,18 @@ def _fill(channel_type: str, settings: dict[str, Any], fields: list[forms.Field]
                 print(error)
 
 
-def _save(channel: dict[str, Any], saved: Channel | None, *, default: bool) -> str | None:
-    """Gives what is wrong with the settings, if they are refused."""
-    place = ""
+def _save(channel: dict[str, Any], saved: Channel | None, *, default: bool) -> InvalidField | None:
+    """Gives what is wrong with the settings, if they are refused, with its path inside them."""
     try:
         with config.editing(actor=base.os_actor(), on_host=True) as draft:
             if config.current().channel(channel["id"]) != saved:
                 raise config.Changed
-            place = channel_fields.put(draft, channel, replace=True, default=default)
-    except Invalid as error:
-        if not error.detail.startswith(place):
-            raise
-        return error.detail.removeprefix(place).lstrip(".: ")
+            channel_fields.put(draft, channel, replace=True, default=default)
+    except InvalidField as error:
+        match error.path:
+            case ("channels", _, "settings", *inside):
+                return InvalidField(inside, error.problem)
+        raise
     return None
 
 

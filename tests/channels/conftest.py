@@ -5,14 +5,12 @@ import re
 import threading
 from concurrent.futures import Future
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
-from adapters.registry import ADAPTERS
+from adapters import registry
 from inbox.runtime import threads
 from inbox.services.delivery import listeners
-from tests.conftest import ON_POSTGRES
 from tests.support.callers import Caller
 from tests.support.programs import eventually
 from tests.support.sinks import HttpSink, MailSink
@@ -21,19 +19,6 @@ from tests.support.vendors.cards import Discord, Teams
 from tests.support.vendors.slack import SlackApp, SlackWebhook
 from tests.support.vendors.telegram import Telegram
 from tests.support.vendors.twilio import Twilio
-
-_HERE = Path(__file__).parent
-
-
-def pytest_collection_modifyitems(items):
-    """Wording does not depend on the store, so PostgreSQL repeats one vendor of each loop."""
-
-    def is_repeated(item):
-        params = getattr(getattr(item, "callspec", None), "params", {})
-        return params.get("vendor", params.get("chat")) in (None, "slack_socket")
-
-    if ON_POSTGRES:
-        items[:] = [item for item in items if item.path.parent != _HERE or is_repeated(item)]
 
 
 class _Mailbox:
@@ -103,7 +88,7 @@ def use(admin):
     return use
 
 
-@pytest.fixture(params=[*ADAPTERS, "whatsapp_template"])
+@pytest.fixture(params=[*registry.installed(), "whatsapp_template"])
 def vendor(request, stand_in, use):
     """Each registered adapter in turn, as the default channel. A new one needs a stand-in."""
     server = stand_in(request.param)
@@ -116,7 +101,7 @@ class Listening:
     """Real listeners, whose database work runs on the test's thread while it waits."""
 
     def __init__(self):
-        self.roster = listeners.Roster()
+        self.supervisor = listeners.Supervisor()
         self._work = queue.SimpleQueue()
         self.done = set()
 
@@ -148,7 +133,7 @@ def listening(installation, monkeypatch):
     running = Listening()
     monkeypatch.setattr(threads.background, "call", running.call)
     yield running
-    running.roster.end()
+    running.supervisor.end()
 
 
 @pytest.fixture
@@ -159,7 +144,7 @@ def connect(stand_in, use, listening):
         server = stand_in(name)
         server.until, server.web = listening.until, Caller.in_process("none")
         use(server.channel(), **more)
-        listening.roster.update()
+        listening.supervisor.update()
         if name == "slack_socket":  # its first catching up would race with the test
             listening.until(lambda: listeners._open_messages in listening.done)
         return server

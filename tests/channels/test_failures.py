@@ -8,17 +8,18 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from adapters import http
+from adapters import http, registry
 from adapters.base import DeliveryError
 from adapters.email import smtp
-from adapters.registry import ADAPTERS
 from inbox.models import Delivery
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
 from inbox.services.delivery import callbacks, channels
 from tests.support.vendors.base import as_json
 
-over_http = pytest.mark.parametrize("vendor", sorted({*ADAPTERS} - {"email"}), indirect=True)
+over_http = pytest.mark.parametrize(
+    "vendor", sorted({*registry.installed()} - {"email"}), indirect=True
+)
 
 
 def health(channel_id="it"):

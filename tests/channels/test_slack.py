@@ -77,25 +77,34 @@ def test_replies_missed_while_away_are_caught_up_on_once(slack, send, agent):
     assert agent.read(request)["response"]["answer"] == "not now"
 
 
-def test_both_sockets_are_read_while_slack_changes_them(slack, send):
-    _, first = send(slack, kind="approval")
-    _, second = send(slack, kind="approval")
+def test_presses_are_read_after_slack_asks_for_a_new_socket(slack, send):
+    _, message = send(slack, kind="approval")
     [old] = slack.until(lambda: slack.sockets)
-    old.send(json.dumps({"type": "disconnect", "reason": "warning"}))
-    slack.until(lambda: len(slack.sockets) == 2)
+    old.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
+    slack.until(lambda: slack.sockets and slack.sockets[-1] is not old)
+    old.close()
 
-    assert slack.press(first, 1, socket=old) == "Approved."
-    assert slack.press(second, 1) == "Approved."
+    assert slack.press(message, 1) == "Approved."
+
+
+def test_an_incoming_webhook_gets_a_text_link_and_no_button(stand_in, use, send):
+    use((server := stand_in("slack")).channel())
+    _, message = send(server)
+    channels.send_test(config.current().channel("slack"))
+
+    assert [link[:20] for link in message.links] == ["http://testserver/r/"]
+    assert server.messages[1].links == ["http://testserver/"]
+    assert not [call for call in server.calls if b'"button"' in call.body]
 
 
 def test_a_listeners_error_is_reported_until_it_is_mended(slack, use, listening):
     slack.until(lambda: health().listening)
     use(slack.channel(app_token="xapp-revoked"))
-    listening.roster.update()
+    listening.supervisor.update()
 
     assert "did not accept the token" in slack.until(lambda: health().problem)
     use(slack.channel())
-    listening.roster.update()
+    listening.supervisor.update()
     slack.until(lambda: health().listening)
     assert health().problem == ""
 

@@ -43,13 +43,13 @@ def test_a_restart_neither_loses_nor_repeats_a_reply(
     request, message = send(telegram, kind="approval")
     telegram.reply(message, "yes")
     telegram.until(lambda: telegram.is_polled)
-    listening.roster.end()
+    listening.supervisor.end()
     assert Listener.objects.get().cursor == str(telegram.updates[0]["update_id"] + 1)
     if not offset_was_stored:
         Listener.objects.update(cursor="")
     telegram.responses.clear()
     while_away = telegram.write(message, "Approve")
-    listening.roster.update()
+    listening.supervisor.update()
 
     assert telegram.until(lambda: telegram.responses) == {while_away: "Approved."}
     assert agent.read(request)["response"]["approved"] is True
@@ -57,9 +57,9 @@ def test_a_restart_neither_loses_nor_repeats_a_reply(
 
 def test_one_process_polls_a_bot_for_all_its_channels(telegram, use, send, listening):
     use(telegram.channel(), telegram.channel("second", chat_id=-200, allowed_user_ids=[2]))
-    other_process = listeners.Roster()
-    for roster in (listening.roster, other_process):
-        roster.update()
+    other_process = listeners.Supervisor()
+    for supervisor in (listening.supervisor, other_process):
+        supervisor.update()
     send(telegram, kind="approval")
 
     assert "not among" in telegram.press(telegram.message_to(-200), 1, user=1)
@@ -72,8 +72,8 @@ def test_another_process_takes_over_a_lapsed_lease(telegram, listening, monkeypa
     monkeypatch.setattr(listeners, "_RENEW_SECONDS", 0)
     first_holder = Listener.objects.get().holder
     Listener.objects.update(lease_until=clock.after(-1))
-    first, listening.roster = listening.roster, listeners.Roster()
-    listening.roster.update()
+    first, listening.supervisor = listening.supervisor, listeners.Supervisor()
+    listening.supervisor.update()
     second_holder = Listener.objects.get().holder
     first.update()
 

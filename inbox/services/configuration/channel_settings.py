@@ -1,5 +1,6 @@
 """A channel's settings: masked secrets, `env:` references, and the adapter that they make."""
 
+import logging
 import os
 import re
 from typing import Any
@@ -7,13 +8,27 @@ from typing import Any
 from pydantic import ValidationError
 
 from adapters import registry
-from adapters.base import Adapter, DeliveryError, Destination, OwnAddress, Secret, Settings
+from adapters.base import (
+    Adapter,
+    DeliveryError,
+    Destination,
+    OwnAddress,
+    Secret,
+    Settings,
+    TrustsLinks,
+)
 from adapters.contacts import ContactKind
+from adapters.replies import AllowedSenders, Listens
 from askhuman.text import MASK
-from inbox.services.common.errors import Invalid, describe, place
+from inbox.services.common.errors import describe
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
+from inbox.services.schemas.errors import InvalidField
+
+logger = logging.getLogger(__name__)
 
 _ENV = "env:"
+_PROBLEMS = {"missing": "This is required.", "extra_forbidden": "This is not a known field."}
+_NOT_SET_UP = "The channel is not set up correctly."
 
 
 def model_of(channel_type: str) -> type[Settings]:
@@ -55,6 +70,36 @@ def rewrites(channel: Channel) -> bool:
     return adapter is not None and adapter.rewrites
 
 
+def listens(channel: Channel) -> bool:
+    """Whether it takes replies with no open port."""
+    adapter = _adapter_class(channel.type)
+    return adapter is not None and issubclass(adapter, Listens)
+
+
+def is_read_by_people(channel: Channel) -> bool:
+    adapter = _adapter_class(channel.type)
+    return adapter is not None and adapter.read_by_people
+
+
+def is_last_resort(channel: Channel) -> bool:
+    """Whether a sign-in link should go by another channel, if one reaches the person."""
+    adapter = _adapter_class(channel.type)
+    return adapter is not None and adapter.last_resort
+
+
+def trusts_links(channel: Channel) -> bool:
+    """Whether whatever follows its links checks who answers."""
+    return any(
+        channel.settings.get(name) is True for name in model_of(channel.type).marked(TrustsLinks)
+    )
+
+
+def empty_sender_list(channel: Channel) -> str | None:
+    """The name of its setting for who may reply, if it has one that lists nobody."""
+    names = model_of(channel.type).marked(AllowedSenders)
+    return next((name for name in names if not channel.settings.get(name)), None)
+
+
 def is_reference(value: object) -> bool:
     return isinstance(value, str) and value.startswith(_ENV)
 
@@ -78,28 +123,24 @@ def accepted(
     A secret or a variable is kept only while it goes where it went before. Otherwise an admin
     who cannot read it could have it sent to a server of their own.
     """
+    if problem := why_broken(channel):
+        known = ", ".join(sorted([*registry.available(), *BUILT_IN_TYPES]))
+        raise InvalidField([*within[:-1], "type"], f"{problem} Use one of {known}.")
     model = model_of(channel.type)
     before = saved.settings if saved and saved.type == channel.type else {}
     settings = {
         name: before.get(name, MASK) if value == MASK else value
         for name, value in channel.settings.items()
     }
-    if problem := why_broken(channel):
-        # Nothing can be checked, but it must not keep the rest from being saved.
-        if not saved or saved.type != channel.type or settings != before:
-            raise Invalid(f"{place(list(within))}: {problem}")
-        return settings
     moved = _destination(model, settings) != _destination(model, before)
     for name, given in channel.settings.items():
-        where = place([*within, name])
+        path = [*within, name]
         if given == MASK and (moved or name not in before):
-            raise Invalid(f"{where} must be given again, since the destination is new.")
+            raise InvalidField(path, "This must be given again, since the destination is new.")
         if is_reference(given) and not re.fullmatch(rf"{_ENV}[\w.-]+", given):
-            raise Invalid(
-                f"{where}: follow {_ENV} with a variable's name alone, as in {_ENV}TOKEN."
-            )
+            raise InvalidField(path, f"Follow {_ENV} with a variable's name alone: {_ENV}TOKEN.")
         if is_reference(given) and not on_host and (moved or given != before.get(name)):
-            raise Invalid(f"{where}: only `askhuman configure`, on the host, can set up {_ENV}.")
+            raise InvalidField(path, f"Only `askhuman configure`, on the host, can set up {_ENV}.")
     _check(model, settings, within)
     return settings
 
@@ -117,20 +158,27 @@ def _check(model: type[Settings], settings: dict[str, Any], within: tuple[str | 
             # A variable is read only when the channel is used, perhaps on another host.
             deferred = problem["loc"] and is_reference(settings.get(str(problem["loc"][0])))
             if not deferred or problem["type"] == "extra_forbidden":
-                raise Invalid(describe(problem, within)) from None
+                words = _PROBLEMS.get(problem["type"]) or describe({**problem, "loc": ()})
+                raise InvalidField([*within, *problem["loc"]], words) from None
 
 
 def adapter_for(channel: Channel) -> Adapter[Any]:
     """Raises DeliveryError if a variable is missing or wrong, which a restart may yet mend."""
     adapter = registry.adapter_class(channel.type)
+    settings = {name: _resolved(value) for name, value in channel.settings.items()}
     try:
-        settings = {
-            name: os.environ[value.removeprefix(_ENV)] if is_reference(value) else value
-            for name, value in channel.settings.items()
-        }
         return adapter(adapter.settings_model.model_validate(settings))
-    except KeyError as missing:
-        detail = f"The variable {missing.args[0]} is not set."
     except ValidationError as error:
         detail = describe(error.errors()[0])
-    raise DeliveryError("The channel is not set up correctly.", detail=detail)
+    except Exception as error:
+        logger.exception("The adapter of the channel %s could not start.", channel.id)
+        detail = type(error).__name__
+    raise DeliveryError(_NOT_SET_UP, detail=detail)
+
+
+def _resolved(value: Any) -> Any:
+    if not is_reference(value):
+        return value
+    if (variable := value.removeprefix(_ENV)) not in os.environ:
+        raise DeliveryError(_NOT_SET_UP, detail=f"The variable {variable} is not set.")
+    return os.environ[variable]

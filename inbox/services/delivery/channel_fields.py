@@ -2,21 +2,19 @@
 
 import re
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
-from adapters.base import Secret
-from adapters.registry import adapter_class
+from adapters import registry
+from adapters.base import Secret, SetupStep
+from adapters.replies import TakesWebhooks
 from askhuman import forms
 from inbox.services.configuration import channel_settings, config
-from inbox.services.configuration.config_schema import BUILT_IN_TYPES
 from inbox.services.delivery import channels
 
 
 def label_of(channel_type: str) -> str:
-    if channel_type in BUILT_IN_TYPES:
-        return channel_type.capitalize()
-    return adapter_class(channel_type).label
+    adapter = registry.find(channel_type)
+    return adapter.label if adapter else channel_type.capitalize()
 
 
 def free_id(channel_type: str) -> str:
@@ -27,7 +25,7 @@ def free_id(channel_type: str) -> str:
 
 
 def fields_of(channel_type: str) -> list[forms.Field]:
-    if channel_type in BUILT_IN_TYPES:
+    if registry.find(channel_type) is None:
         return []
     return forms.read(channel_settings.model_of(channel_type).model_json_schema()).children
 
@@ -73,17 +71,22 @@ def put(draft: dict[str, Any], channel: dict[str, Any], *, replace: bool, defaul
     ids = [one["id"] for one in draft["channels"]]
     index = ids.index(channel["id"]) if replace and channel["id"] in ids else len(ids)
     draft["channels"][index : index + 1] = [channel]
-    if default != (channel["id"] in draft["default_channels"]):
-        (list.append if default else list.remove)(draft["default_channels"], channel["id"])
+    defaults = draft["default_channels"]
+    if default and channel["id"] not in defaults:
+        defaults.append(channel["id"])
+    elif not default and channel["id"] in defaults:
+        defaults.remove(channel["id"])
     return f"channels[{index}].settings"
 
 
-def vendor_step(channel_type: str, channel_id: str | None) -> tuple[str, str] | None:
-    """What must be done on the provider's side, and the text to paste there."""
-    if channel_type == "slack_socket":
-        manifest = files("adapters").joinpath("slack/manifest.json").read_text()
-        return "Create a Slack app from this manifest, at api.slack.com/apps", manifest
-    if channel_type in ("sms", "whatsapp") and channel_id:
-        step = "For replies by text, set this as the number's incoming-message webhook in Twilio"
-        return step, channels.texting_url(channel_id)
-    return None
+def setup_steps(channel_type: str, channel_id: str | None) -> list[SetupStep]:
+    """What must be done on the provider's side."""
+    if (adapter := registry.find(channel_type)) is None:
+        return []
+    if channel_id and issubclass(adapter, TakesWebhooks):
+        return adapter.setup_steps(channels.webhook_url(adapter.webhook_path, channel_id))
+    return adapter.setup_steps("")
+
+
+def vendor_step(channel_type: str, channel_id: str | None) -> SetupStep | None:
+    return next(reversed(setup_steps(channel_type, channel_id)), None)

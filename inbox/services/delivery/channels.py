@@ -11,9 +11,10 @@ from uuid import UUID, uuid4
 
 from django.conf import settings
 
+from adapters import registry
 from adapters.base import Adapter, Contact, DeliveryError, Note
-from adapters.listening import Listens
-from adapters.registry import adapter_class, contact_kinds
+from adapters.network import is_loopback
+from adapters.replies import Listens, TakesWebhooks
 from askhuman.text import visible
 from inbox.models import ChannelState, Delivery, Listener, Person, clock
 from inbox.services.common.errors import Invalid
@@ -34,19 +35,20 @@ class Health:
     last_error: str  # in plain words, followed by what the provider said
     listening: bool | None  # for direct replies; None if the channel does not listen
     listener_error: str
+    broken: str  # why its adapter cannot be used, or nothing
 
     @property
     def problem(self) -> str:
         """What is wrong at this moment, or nothing."""
         failed, succeeded = self.last_error_at, self.last_success_at
         is_failing = failed and not (succeeded and succeeded > failed)
-        return self.last_error if is_failing else self.listener_error
+        return self.broken or (self.last_error if is_failing else self.listener_error)
 
 
 def contact_of(person: Person | None) -> Contact | None:
     if person is None:
         return None
-    addresses = {name: person.address(name) for name in ("email", *contact_kinds())}
+    addresses = {name: person.address(name) for name in ("email", *registry.contact_kinds())}
     return Contact(person.email, person.name, addresses)
 
 
@@ -72,6 +74,8 @@ def adapter_of(delivery: Delivery) -> Adapter[Any]:
     channel = config.current().channel(delivery.channel)
     if channel is None or not channel.enabled or channel.type in BUILT_IN_TYPES:
         raise Skip("The channel is switched off.")
+    if channel_settings.why_broken(channel):
+        raise Skip("The channel's adapter is missing or broken.")
     if delivery.person and not contact_field(channel):
         raise Skip("The channel no longer reaches one person alone.")
     if missing := lacking(channel, delivery.person):
@@ -129,13 +133,18 @@ def page_url(path: str) -> str | None:
     return None if settings.EMBEDDED else config.public_url() + path
 
 
-def texting_url(channel_id: str) -> str:
-    """Where Twilio is to post the messages that come in for a channel."""
-    return f"{config.public_url()}/api/twilio/{quote(channel_id)}"
+def webhook_url(path: str, channel_id: str) -> str:
+    """Where a provider is to post the replies that come in for a channel."""
+    return f"{config.public_url()}/api/{path}/{quote(channel_id)}"
 
 
 def status_url(channel_id: str, delivery_id: UUID) -> str:
-    return f"{texting_url(channel_id)}/{delivery_id}"
+    """Where a provider may report what became of a message. Empty if it takes no webhooks."""
+    channel = config.current().channel(channel_id)
+    adapter = registry.find(channel.type) if channel else None
+    if adapter is None or not issubclass(adapter, TakesWebhooks):
+        return ""
+    return f"{webhook_url(adapter.webhook_path, channel_id)}/{delivery_id}"
 
 
 def send_test(channel: Channel, person: Person | None = None) -> None:
@@ -145,6 +154,8 @@ def send_test(channel: Channel, person: Person | None = None) -> None:
     """
     if channel.type in BUILT_IN_TYPES:
         raise Invalid(f"A {channel.type} channel sends no messages.")
+    if problem := channel_settings.why_broken(channel):
+        raise Invalid(problem, code="test_failed")
     has_own = has_destination(channel)
     if not has_own and (person is None or person.admin_token_id):
         raise Invalid("This channel has no destination of its own, so a test needs a person.")
@@ -163,23 +174,26 @@ def send_test(channel: Channel, person: Person | None = None) -> None:
 
 
 def health(channel: Channel) -> Health:
+    """What happened before its settings last changed says nothing of the channel as it is now."""
+    since = config.channel_changed_at(channel.id) or clock.now()
     state = ChannelState.objects.filter(pk=channel.id).first() or ChannelState()
-    sent = Delivery.objects.filter(channel=channel.id, status="delivered").exclude(finished_at=None)
+    sent = Delivery.objects.filter(channel=channel.id, status="delivered", finished_at__gte=since)
     sent_at = sent.order_by("-finished_at").values_list("finished_at", flat=True).first()
+    successes = [at for at in (sent_at, state.tested_at) if at and at >= since]
+    has_failed = state.error_at is not None and state.error_at >= since
     listening, listener_error = _listener_health(channel)
     return Health(
-        last_success_at=max(filter(None, (sent_at, state.tested_at)), default=None),
-        last_error_at=state.error_at,
-        last_error=_joined(state.error, state.error_detail),
+        last_success_at=max(successes, default=None),
+        last_error_at=state.error_at if has_failed else None,
+        last_error=_joined(state.error, state.error_detail) if has_failed else "",
         listening=listening,
         listener_error=listener_error,
+        broken=channel_settings.why_broken(channel),
     )
 
 
 def _listener_health(channel: Channel) -> tuple[bool | None, str]:
-    if not channel.enabled or channel.type in BUILT_IN_TYPES:
-        return None, ""
-    if not issubclass(adapter_class(channel.type), Listens):
+    if not (channel.enabled and channel_settings.listens(channel)):
         return None, ""
     try:
         adapter = channel_settings.adapter_for(channel)
@@ -192,8 +206,6 @@ def _listener_health(channel: Channel) -> tuple[bool | None, str]:
 
 def link_warning() -> str:
     """Why the links in messages will not open on a phone, or nothing if they will."""
-    from adapters.http import is_loopback  # httpx is slow to load
-
     url = config.public_url()
     with suppress(ValueError):
         if settings.EMBEDDED or not is_loopback(urlsplit(url).hostname or "localhost"):

@@ -12,7 +12,7 @@ from django.db import Error as DatabaseFailure
 from django.db.models import Q, QuerySet
 
 from adapters.base import Adapter, DeliveryError
-from adapters.listening import Feedback, Incoming, Listens
+from adapters.replies import Feedback, Incoming, Listens
 from inbox.models import Delivery, Listener, clock
 from inbox.runtime import threads
 from inbox.services.delivery import channels, replies
@@ -23,11 +23,11 @@ LEASE_SECONDS = 15
 _RENEW_SECONDS = 3
 _MOST_CAUGHT_UP = 1000
 _MAX_PAUSE_SECONDS = 60
-_NOT_OURS = Feedback("This message is no longer known. Use a newer one, or the inbox.")
+_FIRST_PAUSE_SECONDS = 0.25
 
 
-class Shift:
-    """One process's spell as a bot's listener, and the `Desk` that the listener works at."""
+class LeasedListener:
+    """Runs one bot's listener while this process holds its lease, and is its `ListenerContext`."""
 
     def __init__(self, account: str, adapter: Adapter[Any]) -> None:
         self.account, self.adapter = account, adapter
@@ -52,7 +52,7 @@ class Shift:
     def renew_lease(self) -> bool:
         if (now := time.monotonic()) - self._renewed_at < _RENEW_SECONDS:
             return True
-        if not self.is_on_duty() or not self._row().update(lease_until=clock.after(LEASE_SECONDS)):
+        if not self.is_running() or not self._row().update(lease_until=clock.after(LEASE_SECONDS)):
             return False
         self._renewed_at = now
         return True
@@ -61,21 +61,22 @@ class Shift:
         self._ended.set()
         self._row().update(lease_until=clock.now(), connected=False)
 
-    def is_on_duty(self) -> bool:
+    def is_running(self) -> bool:
         if time.monotonic() - self._renewed_at >= LEASE_SECONDS:
             self._ended.set()
         return not self._ended.is_set()
 
-    def work(self) -> None:
+    def run(self) -> None:
         assert isinstance(self.adapter, Listens)
-        while self.is_on_duty():
+        while self.is_running():
             try:
                 channels.calling(self.adapter, self.adapter.listen, self)()
+                self._ended.wait(_FIRST_PAUSE_SECONDS)
             except Exception as cause:
                 self._recover_from(cause)
 
     def _recover_from(self, cause: Exception) -> None:
-        if not self.is_on_duty():
+        if not self.is_running():
             return
         if isinstance(cause, DeliveryError):
             error = cause
@@ -86,7 +87,7 @@ class Shift:
             error = DeliveryError("Listening failed unexpectedly.", detail=type(cause).__name__)
         with suppress(DatabaseFailure):
             self._report(connected=False, error=f"Replies are not read. {channels.in_words(error)}")
-        pause = max(0.25 * 2 ** min(self._failures, 10), error.retry_after or 0)
+        pause = max(_FIRST_PAUSE_SECONDS * 2 ** min(self._failures, 10), error.retry_after or 0)
         self._failures += 1
         self._ended.wait(min(pause, _MAX_PAUSE_SECONDS))
 
@@ -110,7 +111,7 @@ class Shift:
         try:
             return replies.patiently(attempt)
         except replies.UnknownMessage:
-            return None if incoming.typed else _NOT_OURS
+            return replies.to_unknown_message(incoming)
 
     def open_messages(self) -> list[dict[str, Any]]:
         return threads.background.call(_open_messages, self.account)
@@ -131,27 +132,33 @@ def _open_messages(account: str) -> list[dict[str, Any]]:
     return list(sent.order_by("-created_at").values_list("reference", flat=True)[:_MOST_CAUGHT_UP])
 
 
-class Roster:
-    """The shifts of one process."""
+class Supervisor:
+    """The listeners of one process."""
 
     def __init__(self) -> None:
-        self._shifts: dict[str, Shift] = {}
+        self._running: dict[str, LeasedListener] = {}
 
     def update(self) -> None:
         """Follow the configuration, renew leases, and take up those that are free."""
         first_of = {key: next(iter(one.values())) for key, one in replies.accounts().items()}
         wanted = {key: one for key, one in first_of.items() if isinstance(one, Listens)}
-        for account, shift in list(self._shifts.items()):
-            is_same = account in wanted and wanted[account].settings == shift.adapter.settings
-            if not (is_same and shift.renew_lease()):
-                self._shifts.pop(account).end()
-        for account in wanted.keys() - self._shifts.keys():
+        for account, listener in list(self._running.items()):
+            is_same = account in wanted and wanted[account].settings == listener.adapter.settings
+            if not (is_same and listener.renew_lease()):
+                self._running.pop(account).end()
+        for account in wanted.keys() - self._running.keys():
             held = Listener.objects.filter(pk=account, lease_until__gt=clock.now())
-            if not held.exists() and (shift := Shift(account, wanted[account])).take_lease():
-                self._shifts[account] = shift
-                threading.Thread(target=shift.work, name=account, daemon=True).start()
+            if (
+                not held.exists()
+                and (listener := LeasedListener(account, wanted[account])).take_lease()
+            ):
+                self._running[account] = listener
+                threading.Thread(target=listener.run, name=account, daemon=True).start()
 
     def end(self) -> None:
         """Give the leases up, so that another process need not wait for them to lapse."""
-        while self._shifts:
-            self._shifts.popitem()[1].end()
+        while self._running:
+            self._running.popitem()[1].end()
+
+
+Roster = Supervisor

@@ -1,16 +1,17 @@
 """Direct replies from chats and phones, on their way to the one answer service."""
 
+import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
 
+from adapters import registry
 from adapters.base import Adapter, DeliveryError
-from adapters.listening import Feedback, Incoming, TakesReplies, as_number
-from adapters.registry import ADAPTERS, adapter_class
+from adapters.replies import Feedback, Incoming, TakesReplies, as_number
 from askhuman import wire
+from askhuman.text import is_blank
 from inbox.models import Delivery, Person, Request
 from inbox.services.common import throttles
 from inbox.services.common.errors import Forbidden, Invalid, Refusal, validated
@@ -18,7 +19,10 @@ from inbox.services.configuration import channel_settings, config
 from inbox.services.lifecycle import access, answers, reading, settling
 from inbox.services.lifecycle.access import Responder
 
+logger = logging.getLogger(__name__)
+
 _RECEIPT_WAIT_SECONDS = 2
+_NO_LONGER_KNOWN = Feedback("This message is no longer known. Use a newer one, or the inbox.")
 
 
 class UnknownMessage(Exception):
@@ -32,13 +36,22 @@ def accounts() -> dict[str, dict[str, Adapter[Any]]]:
     """The adapters that take replies, by their account and then by their channel's id."""
     found: dict[str, dict[str, Adapter[Any]]] = {}
     for channel in config.current().channels:
-        is_used = channel.enabled and channel.type in ADAPTERS
-        if is_used and issubclass(adapter_class(channel.type), TakesReplies):
-            with suppress(DeliveryError):  # a channel's health says what is wrong with it
+        adapter_class = registry.find(channel.type) if channel.enabled else None
+        if adapter_class and issubclass(adapter_class, TakesReplies):
+            try:
                 adapter = channel_settings.adapter_for(channel)
                 assert isinstance(adapter, TakesReplies)
                 found.setdefault(adapter.account, {})[channel.id] = adapter
+            except DeliveryError:
+                pass  # the channel's health says what is wrong with it
+            except Exception:
+                logger.exception("The channel %s cannot take replies.", channel.id)
     return found
+
+
+def to_unknown_message(incoming: Incoming) -> Feedback | None:
+    """A typed reply may be part of any conversation, but a button can only be ours."""
+    return None if incoming.typed else _NO_LONGER_KNOWN
 
 
 def patiently(attempt: Callable[[], Feedback | None]) -> Feedback | None:
@@ -59,9 +72,11 @@ def receive(account: str, incoming: Incoming) -> Feedback | None:
     sent = Delivery.objects.filter(channel__in=adapters)
     # Asked first, so that a receipt that is stored between the two is not missed.
     is_sending = sent.filter(due_at__isnull=False, status="sending").exists()
-    delivery = sent.filter(message_key=incoming.message_key).order_by("-created_at").first()
-    if delivery is None:
+    forms = {form.message_key: form for form in (incoming, *incoming.other_forms)}
+    delivery = sent.filter(message_key__in=forms).order_by("-created_at").first()
+    if delivery is None or delivery.message_key is None:
         raise UnknownMessage(may_be_on_its_way=is_sending)
+    incoming = forms[delivery.message_key]
     # One transaction, so that a crash neither loses the reply nor lets it count twice.
     with transaction.atomic():
         if is_repeat(account, incoming):
@@ -77,8 +92,8 @@ def is_repeat(account: str, incoming: Incoming) -> bool:
 
 
 def person_behind(adapter: Adapter[Any], sender: str) -> Person | None:
-    assert adapter.contact_field
-    return Person.objects.with_address(adapter.contact_field, sender)
+    kind = adapter.contact_kind
+    return Person.objects.with_address(kind.name, sender) if kind else None
 
 
 def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Feedback:
@@ -94,15 +109,16 @@ def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Fe
     if request.is_open:
         votes = len(answers.approvers_of(request))
         return Feedback(f"Your approval is counted: {votes} of {limits.quorum}.", accepted=True)
-    words = {True: "Approved.", False: "Rejected.", None: "Your answer is recorded."}
-    return Feedback(words[request.response.approved], accepted=True)
+    decision = wire.decision_of(request.response.approved)
+    words = "Your answer is recorded." if decision == "answered" else f"{decision.capitalize()}."
+    return Feedback(words, accepted=True)
 
 
 def _responder(
     delivery: Delivery, request: Request, adapter: Adapter[Any], sender: str
 ) -> Responder:
     assert isinstance(adapter, TakesReplies)
-    person = person_behind(adapter, sender)
+    person, kind = person_behind(adapter, sender), adapter.contact_kind
     is_named = person and (
         person.pk == delivery.person_id or request.assignments.filter(person=person).exists()
     )
@@ -111,7 +127,8 @@ def _responder(
     return Responder(
         adapter.source,
         person.email if person else f"{adapter.source}:{sender}",
-        verified=True,
+        # An address that an admin gave to an account in use proves nothing until it is confirmed.
+        verified=person is None or (kind is not None and person.is_proved_by(kind.name)),
         person=person,
         saw_everything=delivery.showed_everything,
     )
@@ -122,12 +139,12 @@ def _reply(request: Request, incoming: Incoming) -> wire.Reply:
     if incoming.typed and options:
         first_line, _, text = text.partition("\n")
         number = _number_named(first_line.strip(), options)
-    fields: dict[str, Any] = {"answer": text.strip()}
+    fields: dict[str, Any] = {"answer": "" if is_blank(text) else text.strip()}
     if number is None and not fields["answer"]:
         raise Invalid("Nothing was recorded, since the reply has no text.")
     if number is not None:
         if not 1 <= number <= len(options):
-            raise Invalid(_hint(options))
+            raise Invalid(_how_to_choose(options))
         fields["selected_option"] = options[number - 1]
         fields["approved"] = number == 1 if request.kind == "approval" else None
     return validated(wire.Reply, fields)
@@ -146,11 +163,11 @@ def _number_named(line: str, options: list[str]) -> int:
             "Reply with # and the option's number, such as #1."
         )
     if not named:
-        raise Invalid(_hint(options))
+        raise Invalid(_how_to_choose(options))
     return named.pop()
 
 
-def _hint(options: list[str]) -> str:
+def _how_to_choose(options: list[str]) -> str:
     wanted = (
         "Approve (1) or Reject (2)"
         if options == wire.APPROVAL_OPTIONS

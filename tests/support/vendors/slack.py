@@ -50,9 +50,11 @@ def _read(fields, to):
         _refuse("msg_too_long")
     assert fields["unfurl_links"] is False
     live = [one["text"] for one in texts if one["type"] == "mrkdwn"]
-    live += [fields["text"]] * (fields.get("parse") != "none")
+    if fields.get("parse") != "none":
+        live.append(fields["text"])
     every_text = " ".join([fields["text"], *(one["text"] for one in texts)])
     shown = [one for one in texts if not any(one is button["text"] for button in buttons)]
+    text_links = [link for one in live for link in re.findall(r"<(http[^|>]*)\|", one)]
     return Message(
         to=to,
         text="\n".join(html.unescape(one["text"]) for one in shown),
@@ -61,7 +63,7 @@ def _read(fields, to):
             for one in buttons
             if "url" not in one
         },
-        links=[one["url"] for one in buttons if "url" in one],
+        links=[one["url"] for one in buttons if "url" in one] + text_links,
         pings=re.findall(r"<[!@][^>]*>", every_text) + re.findall(r"@\w+", " ".join(live)),
     )
 
@@ -85,7 +87,7 @@ class SlackApp(Vendor):
         self.bot_token, self.app_token = (f"{x}-{secrets.token_hex(8)}" for x in ("xoxb", "xapp"))
         self.sockets, self.acks, self.private, self.modals, self.threads = [], {}, [], [], {}
         self._triggers = set()
-        self._socket_server = serve(self._hold, "127.0.0.1", 0)
+        self._socket_server = serve(self._hold, "127.0.0.1", 0, close_timeout=0.05)
         threading.Thread(target=self._socket_server.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
@@ -105,9 +107,8 @@ class SlackApp(Vendor):
         token = self.app_token if call.path.startswith("/apps.") else self.bot_token
         if call.headers.get("authorization") != f"Bearer {token}":
             _refuse("invalid_auth")
-        fields = form_of(call)
-        for name in fields.keys() & {"blocks", "view", "unfurl_links"}:
-            fields[name] = json.loads(fields[name])
+        is_json = "json" in call.headers.get("content-type", "")
+        fields = call.json if is_json else form_of(call)
         return as_json({"ok": True, **(getattr(self, call.path.split(".")[-1])(fields) or {})})
 
     def postMessage(self, fields):  # noqa: N802
@@ -163,37 +164,34 @@ class SlackApp(Vendor):
         for socket in list(self.sockets):
             socket.close()
 
-    def push(self, kind, payload, socket=None):
+    def push(self, kind, payload):
         """Send an envelope, and give the payload of its acknowledgement."""
         envelope = SocketModeRequest(kind, secrets.token_hex(8), payload).to_dict()
-        (socket or self.until(lambda: self.sockets[-1:])[0]).send(
-            json.dumps({**envelope, "type": kind})
-        )
+        self.until(lambda: self.sockets)[-1].send(json.dumps({**envelope, "type": kind}))
         return self.until(lambda: self.acks.get(envelope["envelope_id"])).get("payload")
 
-    def _interact(self, user, socket=None, **payload):
+    def _interact(self, user, **payload):
         self._triggers.add(trigger := secrets.token_hex(8))
         payload |= {"user": {"id": user}, "trigger_id": trigger}
-        return self.push("interactive", payload, socket)
+        return self.push("interactive", payload)
 
     def _told(self, user, act):
         before = len(self.private)
         act()
         return self.until(lambda: [m for m in self.private[before:] if m.to == user])[0].text
 
-    def click(self, message, action_id, user="U1", socket=None):
+    def click(self, message, action_id, user="U1"):
         self._interact(
             user,
-            socket,
             type="block_actions",
             channel={"id": self._conversation(message)},
             container={"message_ts": message.id},
             actions=[{"action_id": action_id}],
         )
 
-    def press(self, message, number, user="U1", socket=None):
+    def press(self, message, number, user="U1"):
         """Press an option's button, and give what the person is told in private."""
-        return self._told(user, lambda: self.click(message, f"choose:{number}", user, socket))
+        return self._told(user, lambda: self.click(message, f"choose:{number}", user))
 
     def fill_in(self, message, label, text, user="U1"):
         self.click(message, message.buttons[label], user)

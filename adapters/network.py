@@ -1,0 +1,45 @@
+"""Which proxy and which certificate authorities a connection uses, the same for every provider."""
+
+import ipaddress
+import os
+import ssl
+from contextlib import suppress
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import certifi
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def new_tls_context() -> ssl.SSLContext:
+    """Trusts the system's authorities and, unless the host names its own, Mozilla's."""
+    context = ssl.create_default_context()
+    if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
+        context.load_verify_locations(certifi.where())
+    return context
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY choose for this URL."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy, host = proxies.get(parts.scheme) or proxies.get("all"), parts.hostname or ""
+    # To a proxy, loopback is its own machine.
+    if not proxy or is_loopback(host) or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    if any(_covers(entry.strip(), host) for entry in proxies.get("no", "").split(",")):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _covers(entry: str, host: str) -> bool:
+    """The forms in NO_PROXY that Python does not read: address ranges and stars."""
+    with suppress(ValueError):
+        network = ipaddress.ip_network(entry.replace("[", "").replace("]", ""), strict=False)
+        return ipaddress.ip_address(host) in network
+    return entry == "*" or (entry.startswith("*.") and host.endswith(entry[1:].lower()))
