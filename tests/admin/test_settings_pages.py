@@ -180,7 +180,7 @@ class TestRules:
         assert "'most' is not one of" in page.submit(when='{"amount": {"most": 1}}').errors["when"]
         page = page.submit(when=self.SMALL, cost="low")
         assert "Never decides, since no/refunds? comes first" in page.text
-        stale, page = page, page.submit(swap="0")
+        stale, page = boss.open("/settings/rules"), page.submit(swap="0")
         assert CHANGED in stale.submit(swap="0").text
         assert [one.cost for one in config.current().rules] == ["low", None]
         for amount, verdict in (
@@ -217,7 +217,9 @@ class TestRules:
         ("1h30m", 5400),
         ("1.5 days", 129600),
         ("5 ms", 0),
-        ("1 month", 0),
+        ("1 month", 30 * 86400),
+        ("a week, 2 days and 1 hour", 9 * 86400 + 3600),
+        ("2 years", 0),
         ("9", 0),
     ],
 )

@@ -1,99 +1,47 @@
 """What the settings forms share: each edits one part, and overwrites nobody else's change."""
 
-import re
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
-from askhuman import wire
 from inbox.pages.guards import SignedInRequest
-from inbox.services.common.errors import Invalid, Refusal
-from inbox.services.configuration import config, config_files
-from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE
+from inbox.services.common.errors import Invalid, Refusal, place
+from inbox.services.configuration import config
+from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]
 
 _TABS = ("channels", "routes", "people", "agents", "rules", "lifetimes")
+_MOST_WARNINGS = 8
 _CHANGED = mark_safe(
     "Someone else changed this meanwhile, so nothing was saved. "
     '<a href="" target="_blank">See their version</a>, or save again to replace it.'
 )
-_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
-_AMOUNT = re.compile(
-    r"([0-9]{1,9}(?:\.[0-9]{1,6})?) ?"
-    r"(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)(?![a-z]) ?"
+_DELETED = (
+    "Someone else deleted or renamed this meanwhile, so nothing was saved. "
+    "Save again to add it anew."
 )
 
 
-def duration_text(seconds: float) -> str:
-    unit = next((unit for unit, size in _UNITS.items() if seconds % size == 0), "second")
-    amount = f"{seconds / _UNITS[unit]:f}".rstrip("0").rstrip(".")
-    return f"{amount} {unit}{'' if amount == '1' else 's'}"
-
-
-class DurationField(forms.CharField):
-    """Seconds, typed with a unit. A bare number is refused, since it could mean any."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return duration_text(value) if isinstance(value, int | float) else value
-
-    def to_python(self, value: Any) -> Any:
-        text = " ".join((value or "").lower().split())
-        if _AMOUNT.sub("", text):
-            raise forms.ValidationError("Give a number and a unit, such as 15 minutes or 2 hours.")
-        sizes = {unit[0]: size for unit, size in _UNITS.items()}
-        seconds = sum(float(amount) * sizes[unit[0]] for amount, unit in _AMOUNT.findall(text))
-        if text and not 0 < seconds <= wire.YEAR_SECONDS:
-            raise forms.ValidationError("Give a time above zero, and at most a year.")
-        return seconds or None
-
-
-class JsonObjectField(forms.CharField):
-    widget = forms.Textarea(attrs={"rows": 5, "class": "code", "spellcheck": "false"})
-
-    def to_python(self, value: Any) -> Any:
-        try:
-            return config_files.parse(value.encode(), "This") if (value or "").strip() else None
-        except Invalid as error:
-            raise forms.ValidationError(error.detail) from None
-
-
-def identifier_field(help_text: str) -> forms.Field:
-    return forms.RegexField(
-        IDENTIFIER,
-        strip=True,
-        label="Name",
-        help_text=help_text,
-        error_messages={"invalid": IDENTIFIER_ADVICE},
-    )
-
-
-def choices_field(label: str, choices: list[tuple[str, str]], help_text: str = "") -> forms.Field:
-    return forms.MultipleChoiceField(
-        label=label,
-        choices=choices,
-        help_text=help_text,
-        required=False,
-        widget=forms.CheckboxSelectMultiple(attrs={"class": "options"}),
-    )
-
-
 class PartForm(forms.Form):
+    """Edits one part of the settings. Whatever stops a save, what was typed stays in the form."""
+
     version = forms.CharField(widget=forms.HiddenInput, required=False)
-    # How a refusal from the services starts when it is about one of this form's fields.
-    place = ""
+    # Where the part is in the configuration, so that a refusal can be shown at its field.
+    path: tuple[str | int, ...] = ()
 
     def __init__(self, data: QueryDict | None, initial: dict[str, Any]) -> None:
         super().__init__(data, initial={"version": self.current_version(), **initial})
 
     def part(self) -> object:
-        """What this form edits, as it is stored now. None if it makes something new."""
+        """What this form edits, as it is stored now. None if it is new, or has been deleted."""
         return None
 
     def apply(self, draft: Draft, actor: str) -> None:
@@ -106,24 +54,37 @@ class PartForm(forms.Form):
         return config.version_of(self.part())
 
     def save(self, actor: str, *, delete: bool = False) -> bool:
-        if not self.is_valid() and not delete:
+        if delete:
+            self.keep_typing()
+        elif not self.is_valid():
             return False
         try:
-            with config.editing(actor=actor) as draft:
-                if self.data.get("version") != self.current_version():
-                    raise config.Changed
-                if delete:
-                    self.remove(draft)
-                else:
-                    self.apply(draft, actor)
+            with transaction.atomic():
+                self._write(actor, delete=delete)
         except config.Changed:
             self.resubmit_with(version=self.current_version())
-            self.add_error(None, _CHANGED)
+            self.add_error(None, _DELETED if self.part() is None else _CHANGED)
         except Refusal as refusal:
-            self._blame(refusal.detail)
+            self._blame(refusal)
         else:
             return True
         return False
+
+    def _write(self, actor: str, *, delete: bool) -> None:
+        with config.editing(actor=actor) as draft:
+            version, revision = self.current_version(), config.revision()
+            if delete:
+                self.remove(draft)
+            else:
+                self.apply(draft, actor)
+        # A stale form that asks for what is stored already, as when sent twice, undoes nothing.
+        is_stale = self.data.get("version") != version
+        if is_stale and (self.current_version(), config.revision()) != (version, revision):
+            raise config.Changed
+
+    def keep_typing(self) -> None:
+        """For a button that does not save: show the form again as it was sent, with no errors."""
+        self.errors.clear()
 
     def resubmit_with(self, **values: object) -> None:
         """Change what the form will send when it is shown again."""
@@ -133,23 +94,29 @@ class PartForm(forms.Form):
             data[name] = str(value)
 
     def field_at(self, name: str) -> str:
-        """The form's name for a field of the configuration."""
+        """The form's name for a field of the part."""
         return name
 
-    def _blame(self, detail: str) -> None:
-        found = re.fullmatch(rf"{re.escape(self.place)}\.?(\w*)(\S*?):? (.*)", detail, re.DOTALL)
-        name, deeper, problem = found.groups() if found else ("", "", "")
-        if found and self.field_at(name) in self.fields:
-            if problem.startswith(("is ", "must ")):
-                problem = f"this {problem}"
-            problem = f"{deeper[1:]}: {problem}" if deeper.startswith(".") else capfirst(problem)
-            self.add_error(self.field_at(name), problem)
-        else:
-            self.add_error(None, capfirst(problem) if found and self.place and not name else detail)
+    def _blame(self, refusal: Refusal) -> None:
+        depth = len(self.path)
+        if not isinstance(refusal, InvalidField) or refusal.path[:depth] != self.path:
+            return self.add_error(None, refusal.detail)
+        name, *deeper = refusal.path[depth:] or ("",)
+        field = self.field_at(str(name))
+        if field not in self.fields:
+            return self.add_error(None, refusal.detail if name else capfirst(refusal.problem))
+        if any(isinstance(one, str) for one in deeper):
+            return self.add_error(field, f"{place(deeper)}: {refusal.problem}")
+        return self.add_error(field, capfirst(refusal.problem))
 
 
 def posted(http: SignedInRequest) -> QueryDict | None:
     return http.POST if http.method == "POST" else None
+
+
+def was_opened(http: SignedInRequest) -> bool:
+    """Whether this is a form coming back. If its part has gone, show it again, and not a 404."""
+    return "version" in http.POST
 
 
 def page(
@@ -159,7 +126,13 @@ def page(
     if form and (name := next((one for one in form.fields if one in form.errors), None)):
         form.fields[name].widget.attrs["autofocus"] = True
     tabs = [(reverse(f"settings_{tab}"), tab.capitalize()) for tab in _TABS]
-    context.update(form=form, tabs=tabs)
+    warnings = context.get("warnings", [])
+    context.update(
+        form=form,
+        tabs=tabs,
+        warnings=warnings[:_MOST_WARNINGS],
+        more_warnings=len(warnings[_MOST_WARNINGS:]),
+    )
     return render(http, f"admin/{template}.html", context, status=422 if failed else 200)
 
 

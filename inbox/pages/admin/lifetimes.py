@@ -4,9 +4,11 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse, QueryDict
+from django.template.defaultfilters import pluralize
 
 from inbox.pages.admin import editing
-from inbox.pages.admin.editing import Draft, DurationField, PartForm
+from inbox.pages.admin.editing import Draft, PartForm
+from inbox.pages.admin.fields import DurationField
 from inbox.pages.guards import SignedInRequest
 from inbox.services.configuration import config
 from inbox.services.operations import retention
@@ -41,7 +43,7 @@ class LifetimesForm(PartForm):
             self.resubmit_with(confirmed_days=days)
             self.add_error(
                 "retention_days",
-                f"This deletes {count:,} ended request{'s' * (count > 1)} now, for good. "
+                f"This deletes {count:,} ended request{pluralize(count)} now, for good. "
                 "Save again to go ahead.",
             )
 

@@ -5,14 +5,16 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 
-from inbox.models import Agent, Person, Role
-from inbox.pages.admin import editing
-from inbox.pages.admin.editing import Draft, DurationField, PartForm, choices_field
+from inbox.models import Agent
+from inbox.pages.admin import editing, fields, listing
+from inbox.pages.admin.editing import Draft, PartForm
+from inbox.pages.admin.fields import DurationField, PeopleField, choices_field
 from inbox.pages.guards import SignedInRequest
-from inbox.services.common.errors import Conflict, Invalid, NotFound
+from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.configuration import config
-from inbox.services.configuration.config_schema import MAX_STEPS, Route
+from inbox.services.configuration.config_schema import MAX_STEPS, Route, Step
 from inbox.services.delivery import advice
+from inbox.services.schemas.errors import InvalidField
 
 _STEP_FIELDS = ("after_seconds", "channels", "people")
 
@@ -20,16 +22,6 @@ _STEP_FIELDS = ("after_seconds", "channels", "people")
 def _channel_choices() -> list[tuple[str, str]]:
     channels = config.current().channels
     return [(one.id, one.id if one.enabled else f"{one.id} (off)") for one in channels]
-
-
-def _people_choices(named: set[str]) -> list[tuple[str, str]]:
-    choices = []
-    for person in Person.objects.real().order_by("email"):
-        if person.is_active and person.role != Role.AUDITOR:
-            choices.append((person.email, person.email))
-        elif person.email in named:
-            choices.append((person.email, f"{person.email} (cannot answer)"))
-    return sorted(choices, key=lambda choice: choice[0] not in named)
 
 
 class DefaultsForm(PartForm):
@@ -47,7 +39,7 @@ class DefaultsForm(PartForm):
 class RouteForm(PartForm):
     """Steps are numbered as they are added, so that taking one out moves no typed value."""
 
-    name = editing.identifier_field("Agents give this as the recipient.")
+    name = fields.identifier_field("Agents give this as the recipient.")
     description = forms.CharField(
         max_length=500, required=False, help_text="Tells agents what to ask here."
     )
@@ -79,10 +71,10 @@ class RouteForm(PartForm):
         self.fields["agents"] = choices_field(
             "Agents that may", [(one, one) for one in agents], "Rules can send any agent here."
         )
-        channels, people = _channel_choices(), _people_choices(saved.people)
+        channels = _channel_choices()
         for index, number in enumerate(self.numbers):
             self.fields[f"channels-{number}"] = choices_field("Channels", channels)
-            self.fields[f"people-{number}"] = choices_field("People", people)
+            self.fields[f"people-{number}"] = PeopleField(label="People", required=False)
             if index:
                 self.fields[f"after_seconds-{number}"] = DurationField(
                     label="Starts after", help_text="Counted from when the agent asked."
@@ -104,9 +96,6 @@ class RouteForm(PartForm):
         route = config.current().routes.get(self.route_name)
         return route and route.model_dump()
 
-    def field_at(self, name: str) -> str:
-        return name or "quorum"  # the one check of a whole route that `clean` leaves to the service
-
     def clean(self) -> None:
         earlier = 0
         for name in (f"after_seconds-{number}" for number in self.numbers[1:]):
@@ -118,9 +107,9 @@ class RouteForm(PartForm):
     def apply(self, draft: Draft, actor: str) -> None:
         given = self.cleaned_data
         name = given["name"]
-        self.place = f"routes.{name}"
+        self.path = ("routes", name)
         if not self.route_name and name in draft["routes"]:
-            raise Invalid(f"{self.place}.name: another route has this name.")
+            raise InvalidField((*self.path, "name"), "Another route has this name.")
         steps = [
             {one: given[key] for one in _STEP_FIELDS if (key := f"{one}-{number}") in given}
             for number in self.numbers
@@ -138,10 +127,7 @@ class RouteForm(PartForm):
         draft["routes"].pop(self.route_name, None)
 
 
-def _initial(name: str) -> dict[str, Any]:
-    route = config.current().routes.get(name) if name else Route()
-    if route is None:
-        raise NotFound("No route has this name. It may have been deleted.")
+def _initial(name: str, route: Route) -> dict[str, Any]:
     initial = {**route.model_dump(), "name": name, "every_agent": route.agents is None}
     for number, step in enumerate(initial["steps"]):
         initial |= {f"{field}-{number}": value for field, value in step.items()}
@@ -152,18 +138,30 @@ def route_list(http: SignedInRequest) -> HttpResponse:
     form = DefaultsForm(editing.posted(http))
     if done := editing.saved(http, form, "the default channels", "settings_routes"):
         return done
-    configuration = config.current()
-    routes = [
-        (name, route, [(editing.duration_text(one.after_seconds), one) for one in route.steps])
+    configuration, words = config.current(), listing.search_words(http)
+    found = [
+        (name, route)
         for name, route in configuration.routes.items()
+        if listing.matches(words, name, route.description, *route.people)
     ]
+    page = listing.page_of(http, found)
+    routes = [(name, route, [_step_in_words(one) for one in route.steps]) for name, route in page]
     warnings = advice.on_routes(configuration)
-    return editing.page(http, "routes", form, routes=routes, warnings=warnings)
+    return editing.page(http, "routes", form, page=page, routes=routes, warnings=warnings)
+
+
+def _step_in_words(step: Step) -> str:
+    when = f"After {fields.duration_text(step.after_seconds)}" if step.after_seconds else "At once"
+    where = f"by {advice.few_of(step.channels)}" if step.channels else "in the inbox"
+    return f"{when}: {advice.few_of(step.people)} {where}" if step.people else f"{when}: {where}"
 
 
 def route(http: SignedInRequest) -> HttpResponse:
     name = http.GET.get("name", "")
-    form = RouteForm(editing.posted(http), name, _initial(name))
+    saved = config.current().routes.get(name)
+    if name and saved is None and not editing.was_opened(http):
+        raise NotFound("No route has this name. It may have been deleted.")
+    form = RouteForm(editing.posted(http), name, _initial(name, saved or Route()))
     if "add_step" in http.POST:
         unused = next(str(one) for one in range(MAX_STEPS + 1) if str(one) not in form.numbers)
         form = form.with_steps([*form.numbers, unused])

@@ -8,14 +8,18 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.urls import reverse
 
-from inbox.pages.admin import editing
-from inbox.pages.admin.editing import Draft, JsonObjectField, PartForm
+from inbox.pages.admin import editing, fields, listing
+from inbox.pages.admin.editing import Draft, PartForm
+from inbox.pages.admin.fields import JsonObjectField
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import keys
-from inbox.services.common.errors import Invalid, NotFound
+from inbox.services.common.errors import NotFound
 from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Cost, Rule, Sensitivity
+from inbox.services.delivery import advice
+from inbox.services.schemas.errors import InvalidField
 
 _EFFECTS = [("ask", "Ask a person"), ("allow", "Allow without asking"), ("deny", "Deny")]
 _EXAMPLE = '{"amount": {"type": "number", "exclusiveMinimum": 0, "maximum": 20}}'
@@ -27,7 +31,7 @@ def _label_field(values: object, help_text: str) -> forms.Field:
 
 
 def _rule_named(name: str) -> Rule | None:
-    return next((rule for rule in config.current().rules if rule.name == name), None)
+    return config.current().rules_by_name.get(name)
 
 
 def _one_argument_a_line(when: dict[str, Any]) -> str:
@@ -50,9 +54,11 @@ class RuleForm(PartForm):
     )
     cost = _label_field(Cost, "Shown to the reviewer.")
     data_sensitivity = _label_field(Sensitivity, "For sensitive data, notices carry only a link.")
+    position = forms.IntegerField(label="Move to position", min_value=1, required=False)
 
-    def __init__(self, data: QueryDict | None, rule: Rule | None) -> None:
-        self.rule_name = rule.name if rule else ""
+    def __init__(self, data: QueryDict | None, name: str) -> None:
+        self.rule_name = name
+        rule = _rule_named(name)
         initial = rule.model_dump() if rule else {}
         if rule and rule.when is not None:
             initial["when"] = _one_argument_a_line(rule.when)
@@ -62,6 +68,14 @@ class RuleForm(PartForm):
             label="Route to ask on",
             choices=[("", "The agent's choice"), *((one, one) for one in config.current().routes)],
             required=False,
+            widget=fields.LongSelect,
+            error_messages=fields.GONE,
+        )
+        names = list(config.current().rules_by_name)
+        self.fields["position"].help_text = (
+            f"It is number {names.index(name) + 1} of {len(names)}. Empty leaves it there."
+            if rule
+            else "Empty puts it last. The first rule that matches decides."
         )
 
     def part(self) -> object:
@@ -71,11 +85,16 @@ class RuleForm(PartForm):
     def apply(self, draft: Draft, actor: str) -> None:
         given = {name: self.cleaned_data[name] for name in Rule.model_fields}
         names = [rule.name for rule in draft["rules"]]
-        index = names.index(self.rule_name) if self.rule_name in names else len(names)
-        self.place = f"rules[{index}]"
         if given["name"] != self.rule_name and given["name"] in names:
-            raise Invalid(f"{self.place}.name: another rule has this name.")
-        draft["rules"][index : index + 1] = [{key: given[key] for key in given if given[key] != ""}]
+            raise InvalidField((*self.path, "name"), "Another rule has this name.")
+        index = len(names)
+        if self.rule_name in names:
+            index = names.index(self.rule_name)
+            del draft["rules"][index]
+        if position := self.cleaned_data["position"]:
+            index = min(position - 1, len(draft["rules"]))
+        self.path = ("rules", index)
+        draft["rules"].insert(index, {key: value for key, value in given.items() if value != ""})
 
     def remove(self, draft: Draft) -> None:
         draft["rules"] = [rule for rule in draft["rules"] if rule.name != self.rule_name]
@@ -110,38 +129,83 @@ def _move(http: SignedInRequest) -> None:
     messages.success(http, f"{listed[upper].name} now comes before {listed[upper + 1].name}.")
 
 
-def _rows() -> list[dict[str, Any]]:
-    """Each rule, with the earlier one, if any, that takes every call away from it."""
-    rows = []
-    exact: dict[str, str] = {}
-    starred: dict[str, str] = {}
-    for rule in config.current().rules:
-        covering = (name for glob, name in starred.items() if fnmatchcase(rule.action, glob))
-        when = rule.when is not None and json.dumps(rule.when, ensure_ascii=False)
-        hidden_by = exact.get(rule.action) or next(covering, None)
-        rows.append({"rule": rule, "when": when, "hidden_by": hidden_by})
-        if rule.when is None and rule.agent is None:
-            exact.setdefault(rule.action, rule.name)
-            if "*" in rule.action and not {"?", "["} & set(rule.action):
-                starred.setdefault(rule.action, rule.name)
-    return rows
+def _hidden_by(shown: list[tuple[int, Rule]]) -> dict[str, str]:
+    """For each of these rules, an earlier one that takes every call away from it, if any."""
+    always = [
+        (number, rule, rule.action.partition("*")[0])
+        for number, rule in enumerate(config.current().rules, 1)
+        if rule.when is None and rule.agent is None
+    ]
+    found = {}
+    for number, rule in shown:
+        # Comparing the starts first spares compiling every pattern.
+        earlier = (
+            one for at, one, start in always if rule.action.startswith(start) and at < number
+        )
+        if covering := next((one for one in earlier if _covers(one.action, rule.action)), None):
+            found[rule.name] = covering.name
+    return found
+
+
+def _covers(pattern: str, other: str) -> bool:
+    return pattern == other or (not {"?", "["} & set(pattern) and fnmatchcase(other, pattern))
+
+
+def _rows(shown: list[tuple[int, Rule]]) -> list[dict[str, Any]]:
+    hidden_by = _hidden_by(shown)
+    for_no_agent = advice.rules_for_no_agent(rule for _, rule in shown)
+    return [
+        {
+            "number": number,
+            "rule": rule,
+            "when": rule.when is not None and json.dumps(rule.when, ensure_ascii=False)[:300],
+            "hidden_by": hidden_by.get(rule.name),
+            "for_no_agent": for_no_agent.get(rule.name),
+        }
+        for number, rule in shown
+    ]
 
 
 def rule_list(http: SignedInRequest) -> HttpResponse:
     if "swap" in http.POST:
         _move(http)
-        return redirect("settings_rules")
+        return redirect(http.get_full_path())
     form = SampleForm(editing.posted(http))
+    every_rule, words = config.current().rules, listing.search_words(http)
+    found = [
+        (number, rule)
+        for number, rule in enumerate(every_rule, 1)
+        if listing.matches(words, rule.name, rule.action, rule.agent, rule.route, rule.effect)
+    ]
+    page = listing.page_of(http, found)
     return editing.page(
-        http, "rules", form, version=_order_version(), rows=_rows(), verdict=form.verdict()
+        http,
+        "rules",
+        form,
+        page=page,
+        rows=_rows(list(page)),
+        count=len(every_rule),
+        version=_order_version(),
+        verdict=form.verdict(),
     )
 
 
 def rule(http: SignedInRequest) -> HttpResponse:
     name = http.GET.get("name", "")
-    found = _rule_named(name)
-    if name and found is None:
+    if name and _rule_named(name) is None and not editing.was_opened(http):
         raise NotFound("No rule has this name. It may have been renamed or deleted.")
-    form = RuleForm(editing.posted(http), found)
-    what = f"the rule {http.POST.get('name')}"
-    return editing.saved(http, form, what, "settings_rules") or editing.page(http, "rule", form)
+    form = RuleForm(editing.posted(http), name)
+    if not editing.saved(http, form, f"the rule {http.POST.get('name')}", "settings_rules"):
+        return editing.page(http, "rule", form)
+    return _list_at(http, form.cleaned_data.get("name", ""))
+
+
+def _list_at(http: SignedInRequest, name: str) -> HttpResponse:
+    """The page of the list on which a rule that was just saved stands."""
+    url = reverse("settings_rules")
+    if saved := _rule_named(name):
+        for warning in advice.on_rules([saved]):
+            messages.warning(http, warning)
+        if before := list(config.current().rules_by_name).index(name) // listing.PAGE_SIZE:
+            url += f"?page={before + 1}"
+    return redirect(url)

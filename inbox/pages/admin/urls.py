@@ -1,7 +1,17 @@
 from django.urls import URLPattern, path, re_path
 from django.views.generic import RedirectView
 
-from inbox.pages.admin import agents, audit, channels, insights, lifetimes, people, routes, rules
+from inbox.pages.admin import (
+    agents,
+    audit,
+    channels,
+    insights,
+    lifetimes,
+    listing,
+    people,
+    routes,
+    rules,
+)
 from inbox.pages.guards import View, admins_and_auditors, admins_only, signed_in
 
 
@@ -19,6 +29,7 @@ urlpatterns = [
     _settings("/routes/edit", routes.route, "settings_route"),
     _settings("/people", people.people_list, "settings_people"),
     _settings("/people/new", people.new_person, "settings_new_person"),
+    _settings("/people/suggest", listing.suggest_people, "settings_suggest_people"),
     _settings("/people/<int:person_id>", people.person, "settings_person"),
     _settings("/agents", agents.agent_list, "settings_agents"),
     _settings("/agents/<int:agent_id>", agents.agent, "settings_agent"),

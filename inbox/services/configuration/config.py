@@ -14,7 +14,7 @@ from inbox.models import EventType, Installation, prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit, vault
-from inbox.services.common.errors import Conflict, validated
+from inbox.services.common.errors import Conflict
 from inbox.services.configuration import config_checks, config_json, differences, storage
 from inbox.services.configuration.config_schema import Config
 
@@ -25,7 +25,7 @@ class Changed(Conflict):
 
 
 _loaded = storage.Snapshot()
-_revision_row = prepared.Lookup(lambda: Installation.objects.only("revision"))
+_revision_row = prepared.Lookup(Installation.objects.all, only=("revision",))
 
 
 def _load() -> storage.Snapshot:
@@ -106,7 +106,7 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     if based_on is not None and based_on != version():
         raise Changed
     saved = _load()
-    config = validated(Config, config_json.reusing(saved.config, given))
+    config = config_checks.parsed(Config, config_json.reusing(saved.config, given))
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     if config.people is not None:
         people.sync(config.people, actor=actor, saw_everyone=based_on is not None)

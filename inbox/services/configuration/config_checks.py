@@ -1,16 +1,37 @@
 """What a new or changed part must satisfy that its JSON alone cannot show."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from django.db.models import QuerySet
+from pydantic import ValidationError
 
+from askhuman import wire
 from inbox.models import Agent, Person, Role
-from inbox.services.common.errors import Invalid
+from inbox.services.common.errors import ModelT, describe
 from inbox.services.configuration import channel_settings
-from inbox.services.configuration.config_schema import Config, Route
+from inbox.services.configuration.config_schema import Channel, Config, Route
 from inbox.services.configuration.differences import Difference
+from inbox.services.schemas.errors import InvalidField
 
 _AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
+
+
+def parsed(model: type[ModelT], given: object) -> ModelT:
+    """As `errors.validated`, but a form can tell which field a refusal is about."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise _Malformed(error.errors()[0]) from None
+
+
+class _Malformed(InvalidField):
+    def __init__(self, problem: Mapping[str, Any]) -> None:
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        super().__init__(problem["loc"], f"{message}.")
+        self.detail = wire.storable(describe(problem).encode(errors="replace").decode())
+        self.args = (self.detail,)
 
 
 def with_accepted_channels(config: Config, saved: Config, *, on_host: bool) -> Config:
@@ -18,17 +39,18 @@ def with_accepted_channels(config: Config, saved: Config, *, on_host: bool) -> C
     channels = []
     for index, channel in enumerate(config.channels):
         before = saved.channel(channel.id)
-        if (
-            before
-            and before.type == channel.type
-            and channel.settings in (before.settings, channel_settings.masked(before))
-        ):
+        if before and _has_settings_of(channel, before):
             settings = before.settings
         else:
             within = ("channels", index, "settings")
             settings = channel_settings.accepted(channel, before, on_host=on_host, within=within)
         channels.append(channel.model_copy(update={"settings": settings}))
     return config.model_copy(update={"channels": channels})
+
+
+def _has_settings_of(channel: Channel, saved: Channel) -> bool:
+    known = (saved.settings, channel_settings.masked(saved))
+    return channel.type == saved.type and channel.settings in known
 
 
 def check(config: Config, saved: Config, difference: Difference) -> None:
@@ -46,8 +68,8 @@ def _check_people_are_known(routes: dict[str, Route]) -> None:
     for name, route in routes.items():
         for index, step in enumerate(route.steps):
             if unknown := sorted(set(step.people) - known):
-                where = f"routes.{name}.steps[{index}].people"
-                raise Invalid(f"{where}: {unknown[0]} is not among the people.")
+                path = ("routes", name, "steps", index, "people")
+                raise InvalidField(path, f"{unknown[0]} is not among the people.")
 
 
 def able_to_answer() -> QuerySet[Person]:
@@ -63,9 +85,10 @@ def _check_quorum(name: str, route: Route, before: Route | None) -> None:
     if count >= route.quorum:
         return
     where = " in its steps" if route.is_private else ""
-    raise Invalid(
-        f"routes.{name}.quorum: a quorum of {route.quorum} needs that many people{where}, and "
-        f"{count} can answer. Auditors and disabled people cannot."
+    raise InvalidField(
+        ("routes", name, "quorum"),
+        f"a quorum of {route.quorum} needs that many people{where}, and "
+        f"{count} can answer. Auditors and disabled people cannot.",
     )
 
 
@@ -75,20 +98,22 @@ def _approval_of(route: Route) -> tuple[int, frozenset[str] | None]:
 
 def _check_agents(config: Config, saved: Config, difference: Difference) -> None:
     """An agent that is unknown may get its key later, so only a certain slip is refused."""
-    named: list[tuple[str, str, bool]] = []
+    named: list[tuple[tuple[str | int, ...], str, bool]] = []
     for index, rule in enumerate(config.rules):
         if rule.agent and rule.name in difference.rules.changed:
-            named.append((f"rules[{index}].agent", rule.agent, rule.minds_letter_case))
+            named.append((("rules", index, "agent"), rule.agent, rule.minds_letter_case))
     for name in sorted(difference.routes.changed):
         earlier = saved.routes.get(name, Route()).agents or ()
         added = (one for one in config.routes[name].agents or () if one not in earlier)
-        named += [(f"routes.{name}.agents", one, True) for one in added]
+        named += [(("routes", name, "agents"), one, True) for one in added]
     if not named:
         return
     known = set(Agent.objects.values_list("name", flat=True))
     alike = {name.casefold(): name for name in known}
-    for where, name, minds_letter_case in named:
+    for path, name, minds_letter_case in named:
         if not _AGENT_NAME.fullmatch(name):
-            raise Invalid(f"{where}: no agent can be named {name[:80]!r}. Give one name, in full.")
+            raise InvalidField(
+                path, f"no agent can be named {name[:80]!r}. Give one name, in full."
+            )
         if minds_letter_case and name not in known and (meant := alike.get(name.casefold())):
-            raise Invalid(f"{where}: no agent is named {name!r}. Did you mean {meant!r}?")
+            raise InvalidField(path, f"no agent is named {name!r}. Did you mean {meant!r}?")

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
-from inbox.models import Installation, Person, clock
+from inbox.models import Installation, Person, clock, prepared
 from inbox.models import configuration as tables
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, differences
@@ -166,7 +166,7 @@ def _put(rows: list[Any], positions: dict[str, float], revision: str) -> None:
     for row in rows:
         row.position, row.revision = positions[row.name], revision
     model = type(rows[0])
-    columns = [one.name for one in model._meta.concrete_fields if not one.primary_key]
+    columns = [one.name for one in prepared.stored_fields(model) if not one.primary_key]
     model.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["name"], update_fields=columns
     )

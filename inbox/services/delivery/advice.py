@@ -1,15 +1,33 @@
-"""What is allowed in a configuration, and yet will keep a question from reaching someone."""
+"""What is allowed in a configuration, and yet will not do what it seems to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from inbox.models import Person, Role
-from inbox.services.configuration import channel_settings
-from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel, Config, Route, Step
+from django.db.models import Q
+
+from adapters.contacts import EMAIL
+from inbox.models import Agent, Person, Role
+from inbox.models.person import Contact
+from inbox.services.configuration import channel_settings, config_checks
+from inbox.services.configuration.config_schema import (
+    BUILT_IN_TYPES,
+    Channel,
+    Config,
+    Route,
+    Rule,
+    Step,
+)
 from inbox.services.delivery import channels
+
+_MOST_NAMES = 3
 
 
 def on_everything(configuration: Config) -> list[str]:
-    return [*on_links(configuration.channels), *on_routes(configuration)]
+    return [
+        *on_links(configuration.channels),
+        *on_routes(configuration),
+        *on_rules(configuration.rules),
+    ]
 
 
 def on_links(among: list[Channel]) -> list[str]:
@@ -19,42 +37,84 @@ def on_links(among: list[Channel]) -> list[str]:
 
 
 def on_routes(configuration: Config) -> list[str]:
-    people = {person.email: person for person in Person.objects.real()}
+    review = _RouteReview(configuration)
     found = []
     for name in ("", *configuration.routes):
         route = configuration.route_named(name)
         assert route
         subject = f"The route {name}" if name else "The default route"
-        problems = [*_on_people(route, people)]
-        for step in route.steps:
-            problems += _on_step(step, configuration, people)
-        problems += _on_direct_replies(route, configuration)
-        found += [f"{subject} {problem}." for problem in dict.fromkeys(problems)]
+        found += [f"{subject} {problem}." for problem in dict.fromkeys(review.problems(route))]
     return found
 
 
-def _on_people(route: Route, people: dict[str, Person]) -> Iterator[str]:
-    for person in (people[email] for email in sorted(route.people)):
-        if not person.is_active or person.role == Role.AUDITOR:
-            state = "an auditor" if person.is_active else "disabled"
-            yield f"asks {person.email}, who is {state} and cannot answer"
+def on_rules(rules: Iterable[Rule]) -> list[str]:
+    return [f"The rule {name} {problem}." for name, problem in rules_for_no_agent(rules).items()]
 
 
-def _on_step(step: Step, configuration: Config, people: dict[str, Person]) -> Iterator[str]:
-    for channel in filter(None, map(configuration.channel, step.channels)):
-        if not channel.enabled or channel.type in BUILT_IN_TYPES:
+def rules_for_no_agent(rules: Iterable[Rule]) -> dict[str, str]:
+    """Why each such rule never fires, by its name."""
+    exact = set(Agent.objects.values_list("name", flat=True))
+    agents = {name.casefold(): name for name in exact}
+    found = {}
+    for rule in rules:
+        if rule.agent is None or rule.agent in exact:
             continue
-        if not step.people and not channels.has_destination(channel):
+        if (alike := agents.get(rule.agent.casefold())) is None:
+            found[rule.name] = f"cannot fire until there is an agent named {rule.agent}"
+        elif not rule.applies_to(alike):
+            found[rule.name] = f"cannot fire, since the agent is named {alike}, not {rule.agent}"
+    return found
+
+
+def few_of(names: list[str], most: int = _MOST_NAMES) -> str:
+    if len(names) <= most + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} others"
+
+
+class _RouteReview:
+    """Reads people once, however many routes name them."""
+
+    def __init__(self, configuration: Config) -> None:
+        self._usable = {
+            one.id: one for one in configuration.channels if channel_settings.is_usable(one)
+        }
+        self._with_address: dict[str, set[str]] = {}
+
+    @cached_property
+    def _unable(self) -> dict[str, str]:
+        people = Person.objects.filter(Q(is_active=False) | Q(role=Role.AUDITOR))
+        rows = people.values_list("email", "is_active")
+        return {email: "an auditor" if is_active else "disabled" for email, is_active in rows}
+
+    @cached_property
+    def _able_count(self) -> int:
+        return config_checks.able_to_answer().count()
+
+    def _without_address(self, kind: str, emails: list[str]) -> list[str]:
+        if kind not in self._with_address:
+            holders = Contact.objects.filter(kind=kind).values_list("person__email", flat=True)
+            self._with_address[kind] = set(holders)
+        return [email for email in emails if email not in self._with_address[kind]]
+
+    def problems(self, route: Route) -> Iterator[str]:
+        unable = sorted(email for email in route.people if email in self._unable)
+        for email in unable:
+            yield f"asks {email}, who is {self._unable[email]} and cannot answer"
+        if route.quorum > 1:
+            able = len(route.people) - len(unable) if route.is_private else self._able_count
+            if able < route.quorum:
+                yield f"needs {route.quorum} approvals, and only {able} can answer"
+        for step in route.steps:
+            for channel in filter(None, map(self._usable.get, step.channels)):
+                yield from self._on_channel(channel, step, route)
+
+    def _on_channel(self, channel: Channel, step: Step, route: Route) -> Iterator[str]:
+        if not step.people and not channel_settings.has_destination(channel):
             yield f"uses {channel.id}, which has no destination of its own, and names nobody"
-        for email in step.people:
-            if detail := channels.lacking(channel, people[email]):
-                yield f"cannot reach {email} on {channel.id} without a {detail}"
-
-
-def _on_direct_replies(route: Route, configuration: Config) -> Iterator[str]:
-    used = (configuration.channel(one) for step in route.steps for one in step.channels)
-    for channel in filter(None, used):
+        kind = channel_settings.contact_kind(channel)
+        if kind and kind != EMAIL and (lacking := self._without_address(kind.name, step.people)):
+            yield f"cannot reach {few_of(lacking)} on {channel.id} without a {kind.label}"
         has_buttons = "allowed_user_ids" in channel_settings.model_of(channel.type).model_fields
-        may_press = route.people or channel.settings.get("allowed_user_ids")
-        if channel.enabled and has_buttons and not may_press:
+        if has_buttons and not route.people and not channel.settings.get("allowed_user_ids"):
             yield f"uses {channel.id}, whose buttons nobody may press; set its allowed_user_ids"

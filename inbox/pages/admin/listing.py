@@ -1,0 +1,45 @@
+"""Long lists in the settings: a page at a time, and found by typing."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import Case, Q, When
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from askhuman import text, wire
+from inbox.pages.guards import SignedInRequest
+from inbox.services.configuration import config_checks
+
+PAGE_SIZE = 50
+_SUGGESTIONS = 8
+
+
+def search_words(http: HttpRequest) -> list[str]:
+    """What was typed into admin/search.html, in lower case."""
+    return wire.storable(http.GET.get("q", "")[:200]).lower().split()
+
+
+def matches(words: list[str], *texts: str | None) -> bool:
+    if not words:
+        return True
+    whole = " ".join(filter(None, texts)).lower()
+    return all(word in whole for word in words)
+
+
+def page_of(http: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page[Any]:
+    """Of a list or an ordered queryset. Draw its links with admin/pages.html."""
+    return Paginator(items, size).get_page(http.GET.get("page"))
+
+
+def suggest_people(http: SignedInRequest) -> HttpResponse:
+    """Those who can answer, and have each typed word in their name or address."""
+    words = search_words(http)
+    people = config_checks.able_to_answer()
+    for word in words:
+        people = people.filter(Q(email__contains=word) | Q(name__icontains=word))
+    typed = " ".join(words)
+    starts = Q(email__startswith=typed) | Q(name__istartswith=typed)
+    best = people.order_by(Case(When(starts, then=0), default=1), "email")
+    found = list(best.values_list("email", "name")[: _SUGGESTIONS + 1])
+    items = [{"email": email, "name": text.visible(name)} for email, name in found[:_SUGGESTIONS]]
+    return JsonResponse({"items": items, "more": len(found) > _SUGGESTIONS})
