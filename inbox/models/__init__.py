@@ -1,12 +1,14 @@
 from inbox.models.agent import Agent, Key
 from inbox.models.attachment import Attachment, AttachmentUse
+from inbox.models.configuration import Channel, Route, Rule, Step, StepChannel, StepPerson
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
 from inbox.models.event import Event, EventType
 from inbox.models.installation import Installation
 from inbox.models.message import Mailbox, Message
-from inbox.models.person import Person, Role
-from inbox.models.request import Assignment, Presence, Request, Response, Vote
+from inbox.models.person import Contact, Person, Role
+from inbox.models.request import Assignment, Fault, Presence, Request, Response, Vote
+from inbox.models.submission import Submission
 from inbox.models.triage import Mark, SearchText
 
 __all__ = [
@@ -14,11 +16,14 @@ __all__ = [
     "Assignment",
     "Attachment",
     "AttachmentUse",
+    "Channel",
     "ChannelState",
+    "Contact",
     "DailyCount",
     "Delivery",
     "Event",
     "EventType",
+    "Fault",
     "Installation",
     "Key",
     "Listener",
@@ -30,8 +35,14 @@ __all__ = [
     "Request",
     "Response",
     "Role",
+    "Route",
+    "Rule",
     "SearchText",
     "SignInLink",
+    "Step",
+    "StepChannel",
+    "StepPerson",
+    "Submission",
     "Throttle",
     "Vote",
 ]

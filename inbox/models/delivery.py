@@ -24,6 +24,12 @@ class Delivery(models.Model):
         CALLBACK = "callback"
         MESSAGE = "message"  # what a person wrote to an agent
 
+    class Priority(models.IntegerChoices):
+        URGENT = 0
+        NEAR_DEADLINE = 1
+        NORMAL = 2
+        LOW = 3
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     request = models.ForeignKey("Request", models.CASCADE, null=True, related_name="deliveries")
     kind = models.TextField(default=Kind.NOTICE)
@@ -33,7 +39,10 @@ class Delivery(models.Model):
     payload = JSONText(default=dict)  # what its kind's sender needs to know; never a secret
     # Those of a channel that have a position go one at a time, lowest first.
     position = models.BigIntegerField(null=True)
+    priority = models.IntegerField(default=Priority.NORMAL)
+    lane = models.BigIntegerField(default=0)  # its agent's id, if it has one; lanes take turns
     step = models.IntegerField(default=0)
+    superseded = models.BooleanField(default=False)  # its request no longer goes this way
     status = models.TextField(default="pending")
     attempts = models.IntegerField(default=0)  # also fences off a sender whose lease has lapsed
     # The next attempt or, while sending, the end of the lease. Null once there is nothing to do.
@@ -54,7 +63,8 @@ class Delivery(models.Model):
                 fields=fields, name=name, condition=models.Q((f"{fields[-1]}__isnull", False))
             )
             for name, fields in {
-                "delivery_due": ["channel", "due_at"],
+                "delivery_queue": ["channel", "priority", "give_up_at", "due_at"],
+                "delivery_lanes": ["channel", "lane", "priority", "give_up_at", "due_at"],
                 "delivery_finished": ["channel", "finished_at"],
                 "delivery_digest": ["digest_id"],
                 "delivery_message": ["message_key"],
@@ -107,3 +117,4 @@ class SignInLink(models.Model):
     next_path = models.TextField(default="")
     fingerprint = models.TextField()  # of the person's password and contact details
     expires_at = models.DateTimeField()
+    shown_to = models.TextField(default="")  # the actor who was shown it, if it was not sent

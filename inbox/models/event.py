@@ -24,6 +24,7 @@ class EventType(StrEnum):
     MESSAGE_SENT = "message.sent"
     PERSON_ADDED = "person.added"
     PERSON_CHANGED = "person.changed"
+    PERSON_CONFIRMED = "person.confirmed"
     PERSON_INVITED = "person.invited"
     PERSON_PASSWORD_SET = "person.password_set"
     REQUEST_ANSWERED = "request.answered"

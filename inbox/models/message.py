@@ -63,3 +63,8 @@ class Message(models.Model):
             models.Index(fields=["agent", "conversation", "sequence"], name="message_chat"),
             models.Index(fields=["agent", "sequence"], condition=_UNRECEIVED, name="message_due"),
         ]
+
+    @property
+    def is_in_private_chat(self) -> bool:
+        """One that a person began, and that is theirs alone."""
+        return self.about_id is None and not self.public

@@ -1,11 +1,13 @@
 import uuid
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Cast, JSONArray
 
+from askhuman import wire
 from inbox.models import clock
 from inbox.models.agent import Agent
 from inbox.models.delivery import Delivery
@@ -25,6 +27,17 @@ class _JSONList(models.Func):
         return self.as_sql(compiler, connection, function="JSON_GROUP_ARRAY", **context)
 
 
+class DeliveryState(NamedTuple):
+    """How one of a request's notices, or its callback, stands."""
+
+    step: int
+    channel: str
+    status: wire.DeliveryStatus
+    attempts: int
+    error: str
+    superseded: bool
+
+
 class RequestQuerySet(models.QuerySet["Request"]):
     def open(self) -> Self:
         return self.filter(_OPEN)
@@ -34,7 +47,7 @@ class RequestQuerySet(models.QuerySet["Request"]):
         listed = Delivery.objects.filter(
             request=models.OuterRef("pk"), kind__in=(Delivery.Kind.NOTICE, Delivery.Kind.CALLBACK)
         )
-        row = JSONArray("step", "channel", "status", "attempts", "error")
+        row = JSONArray(*DeliveryState._fields)
         rows = listed.values_list(Cast(_JSONList(row), JSONText()))
         return self.select_related("agent", "response").annotate(outbox=models.Subquery(rows))
 
@@ -69,11 +82,12 @@ class Request(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     expires_at = models.DateTimeField(null=True)
 
-    # Who is asked. The route and the rule are copied, so that later edits cannot loosen them.
+    # Who is asked. The route and the rule are copied, so that later edits loosen no limit.
     route_name = models.TextField(default="")  # empty for the default route
     route = models.TextField(default="{}")
     rule = JSONText(null=True)
     assigned = models.BooleanField(default=False)  # only its assignees and admins may see it
+    unanswerable = models.BooleanField(default=False)  # too few of its people can answer
     step = models.IntegerField(default=0)
     next_step_at = models.DateTimeField(null=True)
     next_reminder_at = models.DateTimeField(null=True)
@@ -88,8 +102,8 @@ class Request(models.Model):
 
     objects = RequestQuerySet.as_manager()
 
-    # Filled by `whole()`: the step, channel, status, attempts and error of each listed delivery.
-    outbox: list[list[Any]] | None
+    # Filled by `whole()`. Read it as `delivery_states`.
+    outbox: Sequence[Sequence[Any]] | None
 
     class Meta:
         constraints = [
@@ -127,6 +141,10 @@ class Request(models.Model):
     def is_open(self) -> bool:
         return self.status == "pending"
 
+    @property
+    def delivery_states(self) -> list[DeliveryState]:
+        return sorted(map(DeliveryState._make, self.outbox or ()))
+
     def is_overdue(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
@@ -145,6 +163,8 @@ class Response(models.Model):
     source = models.TextField()
     verified = models.BooleanField()
     repeat_of = models.UUIDField(null=True)
+    # The shortest lifetime that approvals have had since this one was given.
+    valid_seconds = models.FloatField(null=True)
 
 
 class Vote(models.Model):
@@ -153,6 +173,7 @@ class Vote(models.Model):
     request = models.ForeignKey(Request, models.CASCADE, db_index=False, related_name="votes")
     person = models.ForeignKey(Person, models.PROTECT, related_name="+")
     at = models.DateTimeField(default=clock.now)
+    comment = models.TextField(default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_vote")]
@@ -161,8 +182,15 @@ class Vote(models.Model):
 class Assignment(models.Model):
     """A person whom a step or a hand-over named."""
 
+    class Reason(models.TextChoices):
+        STEP = "step"
+        HANDED = "handed"  # in place of the people of the steps so far
+        GUEST = "guest"  # added to a quorum by an admin, though not on its route
+
     request = models.ForeignKey(Request, models.CASCADE, db_index=False, related_name="assignments")
     person = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    reason = models.TextField(default=Reason.STEP)
+    step = models.IntegerField(default=0)  # the request's, when it was handed over
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_assignment")]
@@ -174,3 +202,11 @@ class Presence(models.Model):
     request = models.OneToOneField(Request, models.CASCADE, primary_key=True, db_constraint=False)
     waiting_until = models.DateTimeField(null=True)
     received_at = models.DateTimeField(null=True)
+
+
+class Fault(models.Model):
+    """A request that background work failed on. It is passed over for a while."""
+
+    request = models.OneToOneField(Request, models.CASCADE, primary_key=True)
+    error = models.TextField()
+    retry_at = models.DateTimeField()

@@ -17,22 +17,23 @@ def ask_many(agent, tick, count, **fields):
 
 def test_a_flood_becomes_a_few_notices_and_a_digest(slack, use, agent, new_agent, tick):
     use(slack.channel())
-    ask_many(agent, tick, 197)
+    ask_many(agent, tick, 187)
+    ask_many(agent, tick, 10, urgency="high")
     *_, withdrawn = ask_many(agent, tick, 3, kind="approval", urgency="high")
     assert not agent.read(withdrawn)["unreached"]
     agent.cancel(withdrawn)
     ask_many(new_agent("other"), tick, 1)
-    assert len(slack.messages) == 11
+    assert len(slack.messages) == 21
     assert "other has a question" in slack.messages[-1].text
 
     tick(63)
-    [digest] = slack.messages[11:]
-    assert "189 more requests from default" in digest.text
-    assert "187 questions, 2 approvals. Of high urgency: 2." in digest.text
+    digest, urgent_digest = sorted(slack.messages[21:], key=lambda message: message.text)
+    assert "177 more requests from default" in digest.text
+    assert "2 approvals. Of high urgency: 2." in urgent_digest.text
     assert digest.links == ["http://testserver/"]
     assert Request.objects.open().count() == 200
     ask_many(agent, tick, 1)
-    assert len(slack.messages) == 13
+    assert len(slack.messages) == 24
 
 
 def test_each_destination_has_its_own_count_and_webhooks_have_none(mail, sink, admin, agent, tick):

@@ -159,7 +159,7 @@ class TestRules:
         ("condition", "passes", "asks"),
         [
             ({"maximum": 20}, 20, "9000"),
-            ({"pattern": "^ls "}, "ls -l", ["rm", "-rf"]),
+            ({"pattern": "ls .*"}, "ls -l", ["rm", "-rf"]),
             ({"items": {"maximum": 20}}, [1, 2], [1, "9000"]),
             ({"not": {"const": "prod"}}, "staging", ["prod"]),
             ({"anyOf": [{"maximum": 20}, {"const": "all"}]}, 5, "9000"),
@@ -179,7 +179,7 @@ class TestRules:
         large = {"name": "large", "action": "pay", "effect": "deny", "when": {"n": {"minimum": 9}}}
         rules(large, {"name": "rest", "action": "*", "effect": "allow"})
 
-        assert agent.ask_to_run("pay", {"n": "9000"})["status"] == "pending"
+        assert agent.ask_to_run("pay", {"n": "9,000"})["status"] == "pending"
 
     def test_a_rule_can_be_for_one_agent(self, agent, new_agent, rules):
         rules({**SMALL_REFUNDS, "agent": "support"})

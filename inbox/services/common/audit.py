@@ -18,7 +18,7 @@ def agent_actor(agent: Agent) -> str:
 
 
 def record(
-    event_type: EventType, actor: str, request: Request | None = None, **detail: Any
+    event_type: EventType, actor: str, request: Request | None = None, /, **detail: Any
 ) -> None:
     """`detail` is shown to auditors, so it holds no secret."""
     prepared.insert(Event(type=event_type, actor=actor, request=request, detail=detail))

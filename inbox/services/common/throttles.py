@@ -2,16 +2,14 @@
 
 from datetime import timedelta
 
-from django.db import connection
-
-from inbox.models import Throttle, clock
+from inbox.models import Throttle, clock, prepared
 
 
 def add(key: str, seconds: float) -> Throttle:
     """Count one more. A window opens with its first, and lasts `seconds`."""
     now = clock.now()
     moments = (now + timedelta(seconds=seconds), now)
-    ends_at, stored_now = map(connection.ops.adapt_datetimefield_value, moments)
+    ends_at, stored_now = map(prepared.stored_time, moments)
     counted = Throttle.objects.raw(
         """INSERT INTO inbox_throttle AS old (key, count, ends_at) VALUES (%s, 1, %s)
         ON CONFLICT (key) DO UPDATE SET

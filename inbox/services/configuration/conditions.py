@@ -1,19 +1,36 @@
-"""A rule's `when`: JSON Schemas for an action's arguments, read so that doubt never matches.
+"""A rule's `when`: a JSON Schema for each argument, which holds, fails or is in doubt.
 
-Plain JSON Schema lets `{"maximum": 20}` pass the text "9000", since the keyword is not about
-text. Here a value of a type that the schema does not speak of is doubt, and a person is asked.
+Plain JSON Schema lets `{"maximum": 20}` pass the text "lots", since the keyword is not about
+text. Here a missing value, or one of a type that the schema does not speak of, is doubt.
 """
 
-from enum import Enum
+import operator
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from fractions import Fraction
 from typing import Any
 
 from inbox.services.common.errors import Invalid
 from inbox.services.schemas import json_schemas
 
+_NUMBER_TESTS: dict[str, Callable[[Fraction, Fraction], bool]] = {
+    "minimum": operator.ge,
+    "maximum": operator.le,
+    "exclusiveMinimum": operator.gt,
+    "exclusiveMaximum": operator.lt,
+    "multipleOf": lambda number, step: number % step == 0,
+}
+_LENGTH_TESTS = {
+    "minLength": operator.ge,
+    "maxLength": operator.le,
+    "minItems": operator.ge,
+    "maxItems": operator.le,
+}
 _TYPE_OF_KEYWORD = {
-    **dict.fromkeys(
-        ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), "number"
-    ),
+    **dict.fromkeys(_NUMBER_TESTS, "number"),
     **dict.fromkeys(("minLength", "maxLength", "pattern"), "string"),
     **dict.fromkeys(("items", "minItems", "maxItems", "uniqueItems"), "array"),
     "properties": "object",
@@ -28,12 +45,25 @@ _JSON_TYPES = {
     dict: "object",
     type(None): "null",
 }
+# How Pydantic writes a Decimal. Other spellings, such as "1,000" and "010", are read in
+# different ways by different tools.
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?([eE][+-]?[0-9]{1,3})?")
 
 
-class Match(Enum):
-    YES = "yes"
-    NO = "no"
-    DOUBT = "doubt"
+class Match(IntEnum):
+    """In this order `min` is "and" and `max` is "or", so a plain failure beats doubt."""
+
+    NO = 0
+    DOUBT = 1
+    YES = 2
+
+    @classmethod
+    def of(cls, holds: bool) -> "Match":
+        return cls.YES if holds else cls.NO
+
+    @property
+    def opposite(self) -> "Match":
+        return self if self is Match.DOUBT else Match.of(self is Match.NO)
 
 
 def checked(schema: dict[str, Any]) -> dict[str, Any]:
@@ -58,57 +88,135 @@ def _check_keywords(schema: Any) -> None:
         _check_keywords(child)
 
 
-def match(when: dict[str, Any], arguments: dict[str, Any], *, exhaustive: bool) -> Match:
-    """With `exhaustive`, arguments that the condition does not test make it miss."""
-    schema = {"properties": when}
-    if not _is_testable(schema, arguments):
+def match(
+    when: dict[str, Any], arguments: dict[str, Any], *, allows: bool
+) -> tuple[Match, list[str]]:
+    """Whether the condition holds, and the arguments that are in doubt."""
+    found = _Check(allows).properties(when, arguments)
+    doubted = [name for name, one in found.items() if one is Match.DOUBT]
+    return min(found.values(), default=Match.YES), doubted
+
+
+@dataclass(frozen=True)
+class _Check:
+    allows: bool  # the rule's effect is `allow`
+    negated: bool = False  # inside an odd number of `not`s
+
+    def value(self, schema: dict[str, Any], value: Any) -> Match:
+        types = _types_of(value)
+        if not _speaks_of(schema, types):
+            return Match.DOUBT
+        results = (
+            self._keyword(keyword, expected, value)
+            for keyword, expected in schema.items()
+            if keyword not in _TYPE_OF_KEYWORD or _TYPE_OF_KEYWORD[keyword] in types
+        )
+        return min(results, default=Match.YES)
+
+    def properties(self, schemas: dict[str, Any], values: dict[str, Any]) -> dict[str, Match]:
+        found = {
+            name: self.value(schema, values[name]) if name in values else Match.DOUBT
+            for name, schema in schemas.items()
+        }
+        if self.allows and not self.negated:
+            # An argument that nobody thought of, such as `force`, could change everything.
+            found |= dict.fromkeys(values.keys() - schemas.keys(), Match.NO)
+        return found
+
+    def _keyword(self, keyword: str, expected: Any, value: Any) -> Match:
+        if keyword in _NUMBER_TESTS:
+            return Match.of(_NUMBER_TESTS[keyword](_exact(value), _exact(expected)))
+        if keyword in _LENGTH_TESTS:
+            return Match.of(_LENGTH_TESTS[keyword](len(value), expected))
+        match keyword:
+            case "const":
+                return _equals(expected, value)
+            case "enum":
+                return self._any([{"const": one} for one in expected], value)
+            case "anyOf":
+                return self._any(expected, value)
+            case "not":
+                return replace(self, negated=not self.negated).value(expected, value).opposite
+            case "pattern":
+                return self._pattern(expected, value)
+            case "items":
+                return min((self.value(expected, item) for item in value), default=Match.YES)
+            case "uniqueItems":
+                return _fits({keyword: expected}, value)
+            case "properties":
+                return min(self.properties(expected, value).values(), default=Match.YES)
+        return Match.YES  # `type` has been seen to, and the rest only describe
+
+    def _any(self, choices: list[dict[str, Any]], value: Any) -> Match:
+        """Choices for other types are passed over, except by text, which can spell anything."""
+        types = _types_of(value)
+        fitting = [choice for choice in choices if _speaks_of(choice, types)]
+        if fitting and types != {"string"}:
+            choices = fitting
+        return max((self.value(choice, value) for choice in choices), default=Match.NO)
+
+    def _pattern(self, pattern: str, text: str) -> Match:
+        """Where a match helps the agent it must cover the text, or anything could be appended."""
+        found = _fits({"pattern": pattern}, text)
+        helps_agent = self.allows != self.negated
+        if found is Match.YES and helps_agent:
+            return max(_fits({"pattern": f"^(?:{pattern})$"}, text), Match.DOUBT)
+        return found
+
+
+def _types_of(value: Any) -> set[str]:
+    types = {_JSON_TYPES[type(value)]}
+    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+        types.add("number")
+    if "number" in types and _exact(value).denominator == 1:
+        types.add("integer")
+    return types
+
+
+def _exact(number: float | str) -> Fraction:
+    """A float counts as it is written, so that 0.3 is a multiple of 0.1."""
+    return Fraction(repr(number) if isinstance(number, float) else number)
+
+
+def _speaks_of(schema: dict[str, Any], types: set[str]) -> bool:
+    return all(types & spoken_of for spoken_of in _type_sets(schema))
+
+
+def _type_sets(schema: dict[str, Any]) -> Iterator[set[str]]:
+    if declared := schema.get("type"):
+        yield {declared} if isinstance(declared, str) else set(declared)
+    if implied := {_TYPE_OF_KEYWORD[one] for one in schema.keys() & _TYPE_OF_KEYWORD.keys()}:
+        yield implied
+    if listed := [schema["const"]] if "const" in schema else schema.get("enum"):
+        yield {_JSON_TYPES[type(one)] for one in listed}
+
+
+def _equals(expected: Any, value: Any) -> Match:
+    kind = _JSON_TYPES[type(expected)]
+    if kind not in _types_of(value):
         return Match.DOUBT
-    problems = list(json_schemas.problems(schema, arguments))
-    if any(problem.undecided for problem in problems):
+    if kind == "number":
+        return Match.of(_exact(value) == _exact(expected))
+    if kind == "string" and value != expected:
+        return Match.DOUBT if _folded(value) == _folded(expected) else Match.NO
+    if kind == "array" and len(value) == len(expected):
+        return min(map(_equals, expected, value), default=Match.YES)
+    if kind == "object":
+        shared = (_equals(expected[name], value[name]) for name in expected.keys() & value.keys())
+        return min([*shared, Match.YES if expected.keys() == value.keys() else Match.DOUBT])
+    return Match.of(value == expected)
+
+
+def _folded(text: str) -> str:
+    """Many tools read "PROD " as "prod"."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
+
+
+def _fits(schema: dict[str, Any], value: Any) -> Match:
+    try:
+        problem = next(json_schemas.problems(schema, value), None)
+    except ValueError:  # a pattern that ends in a comment cannot be enclosed
         return Match.DOUBT
-    return Match.NO if problems or (exhaustive and _has_untested(schema, arguments)) else Match.YES
-
-
-def _is_testable(schema: dict[str, Any], value: Any) -> bool:
-    """Whether the value is there, all the way down, with the type that the schema speaks of."""
-    if "type" in schema and any(json_schemas.problems({"type": schema["type"]}, value)):
-        return False
-    spoken_of = {_TYPE_OF_KEYWORD[keyword] for keyword in schema.keys() & _TYPE_OF_KEYWORD.keys()}
-    listed = [schema["const"]] if "const" in schema else schema.get("enum", ())
-    for types in (spoken_of, {_JSON_TYPES[type(one)] for one in listed}):
-        if types and _JSON_TYPES[type(value)] not in types:
-            return False
-    if "not" in schema and not _is_testable(schema["not"], value):
-        return False
-    if "anyOf" in schema and not _is_testable_by_any(schema["anyOf"], value):
-        return False
-    if isinstance(value, dict) and not value.keys() >= schema.get("properties", {}).keys():
-        return False
-    return all(_is_testable(*part) for part in _tested_parts(schema, value))
-
-
-def _is_testable_by_any(choices: list[dict[str, Any]], value: Any) -> bool:
-    others = [choice for choice in choices if not _is_testable(choice, value)]
-    passes_vacuously = any(not any(json_schemas.problems(choice, value)) for choice in others)
-    return len(others) < len(choices) and not passes_vacuously
-
-
-def _has_untested(schema: dict[str, Any], value: Any) -> bool:
-    if isinstance(value, dict) and value.keys() - schema.get("properties", value).keys():
-        return True
-    if "anyOf" in schema and all(
-        _has_untested(choice, value)
-        for choice in schema["anyOf"]
-        if not any(json_schemas.problems(choice, value))
-    ):
-        return True
-    return any(_has_untested(*part) for part in _tested_parts(schema, value))
-
-
-def _tested_parts(schema: dict[str, Any], value: Any) -> list[tuple[dict[str, Any], Any]]:
-    if isinstance(value, list) and "items" in schema:
-        return [(schema["items"], item) for item in value]
-    if isinstance(value, dict):
-        tested = schema.get("properties", {})
-        return [(tested[name], value[name]) for name in tested.keys() & value.keys()]
-    return []
+    if problem is None:
+        return Match.YES
+    return Match.DOUBT if problem.undecided else Match.NO

@@ -1,45 +1,86 @@
-"""Decides, by the admins' rules, what happens to an action before any person is asked."""
+"""Decides, by the admins' rules, what happens to an action before any person is asked.
 
-from dataclasses import dataclass
+Asking, editing, redeeming and trying an action in Settings all call `decide`.
+"""
+
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from inbox.services.configuration import conditions
 from inbox.services.configuration.conditions import Match
-from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.config_schema import Rule, Sensitivity
+
+Doubts = dict[str, list[str]]  # for each rule that may apply, the arguments that it cannot read
 
 
 @dataclass(frozen=True)
 class Verdict:
-    effect: Literal["allow", "deny", "ask"]
+    # `refuse` means that the rules cannot tell whom to ask.
+    effect: Literal["allow", "deny", "ask", "refuse"]
     rule: Rule | None = None
-    in_doubt: bool = False  # a tested argument was missing or of the wrong type
+    sensitivity: Sensitivity | None = None
+    doubts: Doubts = field(default_factory=dict)
 
     @property
     def route(self) -> str | None:
         return self.rule.route if self.rule else None
 
+    @property
+    def in_doubt(self) -> bool:
+        return bool(self.doubts)
+
+    @property
+    def explanation(self) -> str:
+        """What is in doubt, or nothing."""
+        return " ".join(
+            f"The rule {name} cannot check {' and '.join(arguments)}: "
+            "missing, or not written as the rule expects."
+            for name, arguments in self.doubts.items()
+        )
+
+
+def covering(rules: list[Rule], agent_name: str, name: str) -> list[Rule]:
+    """The rules that could apply to this agent's calls of an action."""
+    return [
+        rule for rule in rules if fnmatchcase(name, rule.action) and rule.applies_to(agent_name)
+    ]
+
 
 def decide(rules: list[Rule], agent_name: str, name: str, arguments: dict[str, Any]) -> Verdict:
-    candidates = [
-        (rule, found)
-        for rule in rules
-        if fnmatchcase(name, rule.action)
-        and rule.agent in (None, agent_name)
-        and (found := _match(rule, arguments)) is not Match.NO
-    ]
-    if not candidates:
-        return Verdict("ask")
-    first, found = candidates[0]
-    if found is Match.YES:
-        return Verdict(first.effect, first)
-    # Ask on the route that the rules have for this action. Otherwise an agent could reach an
-    # easier approver by sending a malformed argument.
-    routed = (rule for rule, _ in candidates if rule.route is not None)
-    return Verdict("ask", next(routed, first), in_doubt=True)
+    """The first match decides, and doubt never helps the agent."""
+    possible: list[Rule] = []
+    doubts: Doubts = {}
+    for rule in covering(rules, agent_name, name):
+        found, doubted = _match(rule, arguments)
+        if found is Match.NO:
+            continue
+        possible.append(rule)
+        if found is Match.DOUBT:
+            if rule.effect != "allow":
+                doubts[rule.name] = doubted
+        elif rule.effect == "deny" or (rule.effect == "allow" and not doubts):
+            return Verdict(rule.effect, rule, _sensitivity(possible))
+        elif rule.effect == "ask" or rule.when is None:
+            # An `allow` with a condition is no end: the missing argument might have failed it.
+            break
+    return _asking(possible, doubts)
 
 
-def _match(rule: Rule, arguments: dict[str, Any]) -> Match:
+def _match(rule: Rule, arguments: dict[str, Any]) -> tuple[Match, list[str]]:
     if rule.when is None:
-        return Match.YES
-    return conditions.match(rule.when, arguments, exhaustive=rule.effect == "allow")
+        return Match.YES, []
+    return conditions.match(rule.when, arguments, allows=rule.effect == "allow")
+
+
+def _asking(possible: list[Rule], doubts: Doubts) -> Verdict:
+    candidates = [rule for rule in possible if rule.effect != "allow"]
+    routed = [rule for rule in candidates if rule.route is not None]
+    is_clear = len({rule.route for rule in routed}) <= 1
+    first = next(iter(routed or candidates), None)
+    return Verdict("ask" if is_clear else "refuse", first, _sensitivity(possible), doubts)
+
+
+def _sensitivity(rules: list[Rule]) -> Sensitivity | None:
+    given = [rule.data_sensitivity for rule in rules if rule.data_sensitivity]
+    return max(given, key=get_args(Sensitivity).index, default=None)

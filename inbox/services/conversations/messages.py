@@ -5,6 +5,7 @@ was lost, or an agent that died before acting, gets it again.
 """
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -13,9 +14,10 @@ from django.db.models import F
 from askhuman import wire
 from inbox.models import Agent, Delivery, Mailbox, Message, clock
 from inbox.models.message import MessageQuerySet
+from inbox.models.request import RequestQuerySet
 from inbox.runtime import events
 from inbox.services.common.errors import Conflict, Invalid, NotFound, TooMany
-from inbox.services.lifecycle import outbox
+from inbox.services.lifecycle import access, outbox
 
 # Giving up on one message would let the next overtake it.
 _CALLBACK_PATIENCE = timedelta(days=3650)
@@ -140,20 +142,29 @@ def _replied_to(agent: Agent, said: wire.AgentMessage) -> Message | None:
 
 
 def _address(message: Message, answered: Message | None) -> None:
-    """An agent's message has the readers of what it answers, or else of the turn before it."""
+    """A reply has the readers of what it answers. Any other message has those of its subject.
+
+    So what a bystander writes in between cannot open up a private request's follow-up.
+    """
     agent, name = message.agent, message.conversation
     before = answered or agent.messages.filter(conversation=name).order_by("sequence").last()
-    is_private_chat = before and before.about_id is None and not before.public
-    if not answered and not is_private_chat:
-        asked = agent.requests.filter(conversation=name).order_by("-created_at")
-        if before:
-            asked = asked.filter(created_at__gt=before.created_at)
-        if request_id := asked.values_list("pk", flat=True).first():
-            message.about_id = request_id
+    if before is None or not (message.reply_to or before.is_in_private_chat):
+        message.about_id = subject_among(agent.requests.filter(conversation=name))
+        if message.about_id:
             return
     if before:
         message.person_id, message.about_id = before.person_id, before.about_id
     message.public = before is None or before.public
+
+
+def subject_among(requests: RequestQuerySet) -> UUID | None:
+    """The latest request, unless a private one was still open when that was asked."""
+    latest = requests.order_by("-created_at").values_list("pk", "created_at").first()
+    if latest is None:
+        return None
+    latest_id, asked_at = latest
+    private = access.private_among(requests).exclude(settled_at__lt=asked_at)
+    return private.order_by("-created_at").values_list("pk", flat=True).first() or latest_id
 
 
 def to_wire(message: Message) -> wire.Message:

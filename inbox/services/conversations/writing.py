@@ -5,9 +5,9 @@ from typing import Literal
 
 from django.db import transaction
 
-from inbox.models import EventType, Message, Request, Role
+from inbox.models import EventType, Message, Request
 from inbox.services.common import audit
-from inbox.services.common.errors import Forbidden, NotFound
+from inbox.services.common.errors import Forbidden
 from inbox.services.conversations import conversations, messages
 from inbox.services.conversations.conversations import Conversation
 from inbox.services.lifecycle import access, settling
@@ -60,36 +60,35 @@ def write(
             messages.queue_callback(message)
             audit.record(
                 EventType.CONVERSATION_ENDED if ends else EventType.MESSAGE_SENT,
-                writer.name,
+                writer.actor,
                 agent=conversation.agent.name,
                 conversation=conversation.name,
                 message=str(message.pk),
                 source=writer.source,
             )
         if is_new and ends:
-            _cancel(_theirs_to_end(conversation, writer), "person", writer.name, _reason(message))
+            _cancel(_theirs_to_end(conversation, writer), "person", writer.actor, _reason(message))
     return message, is_new
 
 
 def _check_may_write(conversation: Conversation, writer: Responder) -> None:
-    if writer.person is None:
+    person, agent, name = writer.person, conversation.agent, conversation.name
+    if person is None or access.may_write(person, agent, name):
         return
-    if writer.person.role == Role.AUDITOR or not writer.person.is_active:
+    if not access.can_answer(person):
         raise Forbidden("You can read conversations but not write in them.")
-    if (
-        not conversation.exists()
-        and conversations.named(conversation.agent, conversation.name).exists()
-    ):
-        raise NotFound("No conversation has this name.")
+    raise Forbidden(
+        "Only admins, and people whom the agent has asked in this conversation, can write to it.",
+        code="not_asked",
+    )
 
 
 def _address(message: Message, conversation: Conversation) -> None:
-    """A chat that a person began stays theirs. Elsewhere the latest request's readers may read."""
+    """A chat that a person began stays theirs. Elsewhere it has the readers of its subject."""
     before = conversation.messages.order_by("sequence").last()
-    if before and before.about_id is None and not before.public:
+    if before and before.is_in_private_chat:
         return
-    latest = conversation.requests.order_by("-created_at").values_list("pk", flat=True)
-    message.about_id = latest.first()
+    message.about_id = messages.subject_among(conversation.requests)
     message.public = bool(before and before.public and message.about_id is None)
 
 
@@ -113,10 +112,4 @@ def refusal_of(request: Request) -> str | None:
     if request.conversation is None or not request.is_open:
         return None
     ending = conversations.named(request.agent, request.conversation).ending()
-    if ending is None:
-        return None
-    route, person = access.route_of(request), ending.person
-    if person is None:
-        return None if route.needs_known_person else _reason(ending)
-    is_theirs = person.is_admin or not route.is_private or person.email in route.people
-    return _reason(ending) if is_theirs and person.is_active else None
+    return _reason(ending) if ending and access.may_turn_away(ending.person, request) else None

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 from django.db import transaction
 
 from adapters.base import DeliveryError, Receipt
+from adapters.http import checked_url
+from adapters.webhook import post_event
 from inbox.models import Agent, Delivery, EventType, Request, clock
 from inbox.runtime import events
 from inbox.services.accounts import keys
@@ -30,8 +32,6 @@ def allow(agent_name: str, urls: list[str], *, actor: str) -> str:
 
 
 def check_url(url: str) -> None:
-    from adapters.http import checked_url  # httpx is slow to load
-
     try:
         checked_url(url)
     except ValueError as error:
@@ -86,8 +86,6 @@ def _lies_under(url: str, allowed: str) -> bool:
 
 
 def sender(delivery: Delivery) -> Callable[[], Receipt]:
-    from adapters.webhook import post_event
-
     request = delivery.its_request
     assert request.callback_url
     assert request.settled_at

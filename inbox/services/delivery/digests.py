@@ -6,13 +6,15 @@ from uuid import NAMESPACE_URL, uuid5
 
 from django.conf import settings
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 
 from adapters.base import Note
 from inbox.models import Delivery, clock
+from inbox.runtime import events
 from inbox.services.common import throttles
 from inbox.services.delivery import channels
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import outbox, routing
+from inbox.services.lifecycle import outbox, reading, routing
 
 _WINDOW_SECONDS = 60
 _MOST_KEPT_UP_WITH = 60
@@ -25,13 +27,18 @@ def fold_if_flooding(delivery: Delivery, max_per_minute: int) -> None:
     """Raises Skip if this notice is to be counted in a digest, in place of being sent."""
     if not max_per_minute or delivery.attempts > 1:
         return
-    agent = delivery.its_request.agent
-    key = f"notices:{delivery.channel}:{delivery.person_id}:{agent.pk}"
+    request = delivery.its_request
+    agent = request.agent
+    # Urgent requests and near deadlines each have an allowance that the others cannot use up.
+    allowance = min(outbox.priority_of(request), Delivery.Priority.NORMAL)
+    key = f"notices:{delivery.channel}:{delivery.person_id}:{agent.pk}:{allowance}"
     window = throttles.add(key, _WINDOW_SECONDS)
     excess = window.count - max_per_minute
     if excess <= 0 or (excess <= _MOST_KEPT_UP_WITH and excess <= _answered_lately(delivery)):
         return
-    if settings.EMBEDDED and delivery.its_request.is_open:
+    if request.is_overdue(window.ends_at + _GRACE):
+        raise Skip("Too many came at once, and this one would expire before their digest.")
+    if settings.EMBEDDED and request.is_open:
         raise NotYet(window.ends_at)  # a digest would have no page to point at
     digest = outbox.new_delivery(
         None,
@@ -40,6 +47,7 @@ def fold_if_flooding(delivery: Delivery, max_per_minute: int) -> None:
         id=uuid5(NAMESPACE_URL, f"{key}:{window.ends_at.timestamp()}"),
         kind=Delivery.Kind.DIGEST,
         person_id=delivery.person_id,
+        lane=agent.pk,
         payload={"agent": agent.name},
     )
     digest.due_at = window.ends_at + _GRACE
@@ -65,22 +73,27 @@ def _answered_lately(delivery: Delivery) -> int:
 def sender(digest: Delivery) -> Send:
     adapter = channels.adapter_of(digest)
     folded = Delivery.objects.filter(
-        digest_id=digest.pk, request__status__in=("pending", "notified")
+        digest_id=digest.pk, superseded=False, request__status__in=("pending", "notified")
     )
     requests = set(folded.values_list("request", "request__kind", "request__urgency"))
-    if not requests or (digest.person and not digest.person.is_active):
+    if not requests:
         raise Skip
+    if digest.person and not digest.person.is_active:
+        raise Skip("The person is disabled.")
     kinds = Counter(_NOUNS.get(kind, "question") for _, kind, _ in requests)
     counts = ", ".join(_count(number, noun) for noun, number in kinds.most_common())
     urgent = sum(urgency == "high" for _, _, urgency in requests)
     url = channels.page_url("/")
+    text = f"Too many came to send one by one: {counts}."
+    if urgent:
+        text += f" Of high urgency: {urgent}."
+    if url is None:
+        text += " Use `askhuman inbox` where the agent runs to see them."
     note = Note(
         id=str(digest.pk),
         type="digest",
         subject=f"{_count(len(requests), 'more request')} from {digest.payload['agent']}",
-        text=f"Too many came to send one by one: {counts}."
-        + f" Of high urgency: {urgent}." * bool(urgent)
-        + " Use `askhuman inbox` where the agent runs to see them." * (url is None),
+        text=text,
         url=url,
         to=channels.contact_of(digest.person),
         status_url=channels.status_url(digest.channel, digest.pk),
@@ -89,12 +102,21 @@ def sender(digest: Delivery) -> Send:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{pluralize(number)}"
 
 
-def fail_folded(digest: Delivery) -> None:
-    """Nobody was told of these requests after all."""
-    folded = Delivery.objects.filter(digest_id=digest.pk)
-    folded.update(status="failed", error="The digest that counted this notice could not be sent.")
-    for request_id in folded.values_list("request", flat=True).order_by("request"):
+def pass_on_failure(digest: Delivery) -> None:
+    """If a digest has not gone out, nobody has been told of the requests that it counts."""
+    digest.refresh_from_db(fields=["status", "attempts", "error"])
+    if not reading.has_failed(digest):
+        return
+    folded = Delivery.objects.filter(digest_id=digest.pk, error="")
+    request_ids = list(folded.values_list("request", flat=True).order_by("request"))
+    folded.update(error="The digest that counted this notice could not be sent.")
+    for request_id in request_ids:
+        events.announce("changed", request_id)
         routing.escalate_if_unreached(request_id)
+
+
+def record_delivered(digest: Delivery) -> None:
+    Delivery.objects.filter(digest_id=digest.pk).exclude(error="").update(error="")

@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from adapters.base import DeliveryError, Receipt
+from adapters.webhook import post_event
 from inbox.models import Delivery, EventType, Mailbox, Message, clock
 from inbox.services.accounts import keys
 from inbox.services.common import audit, vault
@@ -35,8 +36,6 @@ def set_url(agent_name: str, url: str, *, actor: str) -> str:
 
 
 def sender(delivery: Delivery) -> Send:
-    from adapters.webhook import post_event  # httpx is slow to load
-
     owed = Message.objects.unreceived().select_related("agent__mailbox")
     message = owed.filter(pk=delivery.payload["message"]).first()
     if message is None or not (url := message.agent.mailbox.callback_url):

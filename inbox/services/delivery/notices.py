@@ -11,14 +11,16 @@ from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
 from inbox.services.delivery import channels, digests
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import access, links, reading
+from inbox.services.lifecycle import access, links, outbox, reading
 
 _NO_LOOKALIKES = str.maketrans("IOLSZ", "89KXY")
 
 
 def sender(delivery: Delivery) -> Send:
     request, person = delivery.its_request, delivery.person
-    if request.status not in ("pending", "notified"):
+    if request.status == "expired" and delivery.kind == Delivery.Kind.NOTICE:
+        raise Skip(outbox.EXPIRED_UNSENT)
+    if delivery.superseded or request.status not in ("pending", "notified"):
         raise Skip
     adapter = channels.adapter_of(delivery)
     if person and not access.is_asked(request, person):
@@ -28,7 +30,11 @@ def sender(delivery: Delivery) -> Send:
         raise Skip
     if delivery.kind != Delivery.Kind.PERSONAL_LINK:
         digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
-    notice = _notice(delivery, request, with_code=adapter.contact_field == "phone")
+    if person and adapter.contact_kind and not person.is_proved_by(adapter.contact_kind.name):
+        # Kept with the delivery, so that putting the old address back does not vouch for its link.
+        delivery.payload = {**delivery.payload, "unconfirmed": True}
+        delivery.save(update_fields=["payload"])
+    notice = _notice(delivery, request, with_code=adapter.uses_codes)
     return channels.calling(adapter, adapter.send, notice)
 
 
@@ -56,7 +62,7 @@ def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) ->
         masked=not link_only and shown.action != whole.action,
         reminder_of=delivery.payload.get("of"),
         code=_code(delivery) if with_code else "",
-        status_url=channels.status_url(delivery.channel, delivery.pk) if with_code else "",
+        status_url=channels.status_url(delivery.channel, delivery.pk),
     )
 
 

@@ -4,31 +4,48 @@ import logging
 import random
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from adapters.base import DeliveryError, Receipt
-from adapters.registry import ADAPTERS
 from askhuman import wire
 from inbox.models import Delivery, EventType, clock, prepared
 from inbox.runtime import events, threads
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.configuration import channel_settings, config
-from inbox.services.delivery import channels
-from inbox.services.delivery.delivery_kinds import HANDLERS, NotYet, Send, Skip, function
+from inbox.services.delivery import (
+    callbacks,
+    channels,
+    digests,
+    message_callbacks,
+    notices,
+    queues,
+    sign_in_links,
+)
+from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import outbox, reading, routing
 
 logger = logging.getLogger(__name__)
 
 MAX_IN_FLIGHT = 32  # for each channel in each process; an adapter may ask for fewer
-LEASE_SECONDS = 30
 _MAX_PAUSE_SECONDS = 3600
 # Past this many busy threads a channel gets only its first, so slow ones cannot take them all.
 _SHARED_THREADS = events.MAX_TASK_THREADS // 2
+
+_SENDERS: dict[str, Callable[[Delivery], Send]] = {
+    Delivery.Kind.NOTICE: notices.sender,
+    Delivery.Kind.REMINDER: notices.sender,
+    Delivery.Kind.PERSONAL_LINK: notices.sender,
+    Delivery.Kind.REWRITE: notices.rewriter,
+    Delivery.Kind.DIGEST: digests.sender,
+    Delivery.Kind.SIGN_IN: sign_in_links.sender,
+    Delivery.Kind.CALLBACK: callbacks.sender,
+    Delivery.Kind.MESSAGE: message_callbacks.sender,
+}
 
 stopping = threading.Event()
 
@@ -98,7 +115,7 @@ def _record_and_go_on(
 
 def _most_in_flight(channel_id: str) -> int:
     channel = config.current().channel(channel_id)
-    if channel is None or channel.type not in ADAPTERS:
+    if channel is None or not channel_settings.is_usable(channel):
         return MAX_IN_FLIGHT
     try:
         return channel_settings.adapter_for(channel).max_in_flight
@@ -107,8 +124,8 @@ def _most_in_flight(channel_id: str) -> int:
 
 
 def _next(channel: str) -> tuple[Delivery, Send] | None:
-    while not stopping.is_set() and (claimed := _claim(channel)):
-        delivery, (is_paused,) = claimed
+    while not stopping.is_set() and (claimed := queues.claim(channel)):
+        delivery, is_paused = claimed
         untried = {"attempts": delivery.attempts - 1}
         try:
             if delivery.request_id:
@@ -116,7 +133,7 @@ def _next(channel: str) -> tuple[Delivery, Send] | None:
             if is_paused:
                 _wait_out_pause(delivery)
                 continue
-            return delivery, function(HANDLERS[delivery.kind].sender)(delivery)
+            return delivery, _SENDERS[delivery.kind](delivery)
         except NotYet as wait:
             _update(delivery, status="pending", due_at=wait.due_at, **untried)
         except Skip as skip:
@@ -127,30 +144,6 @@ def _next(channel: str) -> tuple[Delivery, Send] | None:
         except Exception as error:
             _record_failure(delivery, error)
     return None
-
-
-def _claim(channel: str) -> tuple[Delivery, Sequence[bool]] | None:
-    """Lease the delivery that has been due longest, and say whether its channel is paused.
-
-    A lapsed lease is simply due again.
-    """
-    moment = clock.now()
-    moments = (moment + timedelta(seconds=LEASE_SECONDS), moment)
-    lease_end, now = map(connection.ops.adapt_datetimefield_value, moments)
-    lock = "FOR UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
-    return prepared.returned_row(
-        Delivery,
-        f"""UPDATE inbox_delivery SET status = 'sending', attempts = attempts + 1, due_at = %s
-        WHERE id = (
-            SELECT id FROM inbox_delivery WHERE channel = %s AND due_at <= %s
-            AND (position IS NULL OR position = (
-                SELECT MIN(position) FROM inbox_delivery WHERE channel = %s AND due_at IS NOT NULL))
-            ORDER BY due_at LIMIT 1 {lock})
-        RETURNING {{columns}}, EXISTS (
-            SELECT 1 FROM inbox_channelstate WHERE inbox_channelstate.channel = %s
-            AND paused_until > %s)""",
-        [lease_end, channel, now, channel, channel, now],
-    )
 
 
 def _wait_out_pause(delivery: Delivery) -> None:
@@ -190,8 +183,12 @@ def _record_success(delivery: Delivery, receipt: Receipt) -> None:
     if _finish(delivery, "delivered", error="", error_detail="", **vars(receipt)):
         if delivery.kind != Delivery.Kind.REWRITE:
             _audit(EventType.DELIVERY_DELIVERED, delivery)
-        if on_delivered := HANDLERS[delivery.kind].on_delivered:
-            function(on_delivered)(delivery)
+        if delivery.kind == Delivery.Kind.CALLBACK:
+            callbacks.record_received(delivery)
+        elif delivery.kind == Delivery.Kind.MESSAGE:
+            message_callbacks.record_received(delivery)
+        elif delivery.kind == Delivery.Kind.DIGEST:
+            digests.record_delivered(delivery)
 
 
 def _record_failure(delivery: Delivery, cause: Exception) -> None:
@@ -214,8 +211,6 @@ def record_failure(delivery: Delivery, error: DeliveryError) -> None:
         if error.permanent or retry_at > delivery.give_up_at:
             if _finish(delivery, "failed", **words):
                 _audit(EventType.DELIVERY_FAILED, delivery, error=error.summary)
-                if on_failed := HANDLERS[delivery.kind].on_failed:
-                    function(on_failed)(delivery)
         elif _update(delivery, status="pending", due_at=retry_at, **words) and not delivery.error:
             _audit(EventType.DELIVERY_RETRYING, delivery, error=error.summary)
     _escalate_if_unreached(delivery)
@@ -224,6 +219,8 @@ def record_failure(delivery: Delivery, error: DeliveryError) -> None:
 def _escalate_if_unreached(delivery: Delivery) -> None:
     if delivery.request_id and delivery.kind == Delivery.Kind.NOTICE:
         routing.escalate_if_unreached(delivery.request_id)
+    elif delivery.kind == Delivery.Kind.DIGEST:
+        digests.pass_on_failure(delivery)
 
 
 def _retry_at(delivery: Delivery) -> datetime:

@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 
 from askhuman import wire
 from inbox.models import Agent, EventType, Request, clock, prepared
+from inbox.models.request import DeliveryState
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Invalid, Refusal
@@ -15,7 +16,15 @@ from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Config, Route
 from inbox.services.conversations import writing
 from inbox.services.delivery import callbacks
-from inbox.services.lifecycle import answers, approvals, attachments, quotas, routing, settling
+from inbox.services.lifecycle import (
+    answers,
+    approvals,
+    attachments,
+    quotas,
+    route_copy,
+    routing,
+    settling,
+)
 from inbox.services.schemas import json_schemas
 
 
@@ -79,13 +88,17 @@ def _store(request: Request, question: wire.Question, configuration: Config) -> 
         verdict = rules.decide(
             configuration.rules, request.agent.name, action.name, action.arguments
         )
-    route = _choose_route(request, configuration, verdict)
+    _choose_route(request, configuration, verdict)
     quotas.admit(request.agent, request.size)
-    decided = approvals.decision_by_rule(verdict) or approvals.repeated_rejection(request)
+    by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
+    decided = by_rule or approvals.repeated_rejection(request)
     ended = writing.refusal_of(request)
-    if request.is_open:
-        routing.schedule(request, route)
+    route, people = route_copy.of(request), {}
     request.assigned = route.is_private
+    if decided is None and not ended:
+        people = routing.people_named(route.people)
+        if request.is_open:
+            routing.schedule(request, routing.among(people, route.steps[0].people), people)
     with transaction.atomic():
         prepared.insert(request)
         attachments.attach(request)
@@ -93,21 +106,26 @@ def _store(request: Request, question: wire.Question, configuration: Config) -> 
             EventType.REQUEST_CREATED, audit.agent_actor(request.agent), request, kind=request.kind
         )
         if decided is not None:
-            answers.record(request, decided)
+            actor = audit.SYSTEM if decided.repeat_of else decided.respondent
+            answers.record(request, decided, actor=actor)
             deliveries = list(request.deliveries.all())
         elif ended:
             settling.cancel(request, by="person", actor=audit.SYSTEM, reason=ended)
             deliveries = list(request.deliveries.all())
         else:
-            deliveries = routing.start_step(request, configuration)
+            deliveries = routing.start_step(request, configuration, people)
             events.announce("changed", request.pk)
             events.announce_turn(request.agent_id, request.conversation)
-    request.outbox = [[one.step, one.channel, "pending", 0, ""] for one in deliveries]
+    request.outbox = [
+        DeliveryState(one.step, one.channel, "pending", attempts=0, error="", superseded=False)
+        for one in deliveries
+    ]
 
 
-def _choose_route(request: Request, configuration: Config, verdict: rules.Verdict) -> Route:
-    known = recipients(request.agent, configuration)
-    if request.recipient is not None and request.recipient not in known:
+def _choose_route(request: Request, configuration: Config, verdict: rules.Verdict) -> None:
+    named = configuration.routes.get(request.recipient or "")
+    if request.recipient is not None and not (named and named.is_open_to(request.agent.name)):
+        known = recipients(request.agent, configuration)
         advice = (
             f"the known ones are: {', '.join(sorted(known))}"
             if known
@@ -116,12 +134,13 @@ def _choose_route(request: Request, configuration: Config, verdict: rules.Verdic
         raise Invalid(
             f"recipient {request.recipient!r} is unknown; {advice}.", code="unknown_recipient"
         )
+    if verdict.effect == "refuse":
+        raise Invalid(
+            f"{verdict.explanation} That decides who must approve, so correct it and ask again.",
+            code="unclear_argument",
+        )
     request.route_name = verdict.route or request.recipient or ""
     route = configuration.route_named(request.route_name)
     assert route
-    if rule := verdict.rule:
-        request.rule = rule.model_dump(include={"name", "cost", "data_sensitivity"})
-        if rule.data_sensitivity == "sensitive":
-            route = route.model_copy(update={"link_only": True})
-    request.route = route.model_dump_json(exclude_defaults=True, exclude={"description", "agents"})
-    return route
+    request.route = route_copy.of_route(route).stored()
+    approvals.apply_verdict(request, verdict)

@@ -1,15 +1,25 @@
 """The one way to answer, whichever entry point the answer came by."""
 
+from typing import NamedTuple
+
 from django.db import transaction
 
 from askhuman import wire
+from askhuman.text import is_blank
 from inbox.models import EventType, Request, Response, Vote, prepared
 from inbox.runtime import events
+from inbox.services.accounts import people
 from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
+from inbox.services.configuration import config
 from inbox.services.lifecycle import access, approvals, outbox, settling
 from inbox.services.lifecycle.access import Responder
 from inbox.services.schemas import json_schemas
+
+
+class CountedVote(NamedTuple):
+    name: str
+    comment: str
 
 
 def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request:
@@ -23,15 +33,22 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         raise settling.Ended(request)
     response = _response(request, reply, responder)
     if response.approved:
-        access.check_may_approve(request, responder)
+        access.check_may_approve(request, responder, limits)
         response.approvers = [responder.name]
         response.edited_arguments = approvals.checked_edit(request, reply.arguments, limits)
+        if request.action:
+            response.valid_seconds = config.current().approval_valid_seconds
+    people.note_answer(responder.person)
     with transaction.atomic():
         if response.approved and limits.quorum > 1:
-            response.approvers = _vote(request, response, responder, limits.quorum)
-            if len(response.approvers) < limits.quorum:
+            votes = _vote(request, reply, responder, limits.quorum)
+            if len(votes) < limits.quorum:
                 return request
-        won = record(request, response)
+            response.approvers = [vote.name for vote in votes]
+            response.answer = _with_earlier_comments(response.answer, votes, responder)
+        won = record(request, response, actor=responder.actor)
+        if won and response.edited_arguments is not None:
+            approvals.guard_edit(request, response.edited_arguments)
     if not won:
         raise settling.Ended(settling.current(request.pk))
     deliveries_changed = request.callback_url or outbox.may_have_notices(request)
@@ -41,10 +58,11 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
 def dismiss(request: Request, responder: Responder, reason: str) -> Request:
     """End a request without answering it. The agent sees a cancellation, not a rejection."""
     access.check_may_answer(request, responder)
-    return settling.cancel(request, by="person", actor=responder.name, reason=reason)
+    people.note_answer(responder.person)
+    return settling.cancel(request, by="person", actor=responder.actor, reason=reason)
 
 
-def record(request: Request, response: Response) -> bool:
+def record(request: Request, response: Response, *, actor: str) -> bool:
     """Make this the request's answer, unless it has ended. Call it in a transaction."""
     if not settling.settle(request, "answered"):
         return False
@@ -61,38 +79,64 @@ def record(request: Request, response: Response) -> bool:
         "action": request.action and {key: request.action[key] for key in ("name", "arguments")},
         "edited_arguments": response.edited_arguments,
         "repeat_of": response.repeat_of and str(response.repeat_of),
+        "as": None if response.repeat_of or actor == response.respondent else response.respondent,
     }
     given = {name: value for name, value in detail.items() if value is not None}
-    audit.record(EventType.REQUEST_ANSWERED, response.respondent, request, **given)
+    audit.record(EventType.REQUEST_ANSWERED, actor, request, **given)
     return True
 
 
-def approvers_of(request: Request) -> list[str]:
-    """Whose votes count at this moment: someone since disabled or taken off the route does not."""
+def votes_of(request: Request) -> list[CountedVote]:
+    """The votes that count at this moment: not that of someone disabled or taken off the route."""
     votes = request.votes.select_related("person").order_by("pk")
     return [
-        vote.person.email
+        CountedVote(vote.person.email, vote.comment)
         for vote in votes
-        if (vote.person.is_admin and vote.person.is_active) or access.is_asked(request, vote.person)
+        if access.is_asked(request, vote.person)
     ]
 
 
-def _vote(request: Request, response: Response, responder: Responder, quorum: int) -> list[str]:
-    settling.lock_open(request)
-    _, is_new = Vote.objects.get_or_create(request=request, person=responder.person)
-    approvers = approvers_of(request)
-    if is_new:
+def approvers_of(request: Request) -> list[str]:
+    return [vote.name for vote in votes_of(request)]
+
+
+def _vote(
+    request: Request, reply: wire.Reply, responder: Responder, quorum: int
+) -> list[CountedVote]:
+    locked = settling.lock_open(request)
+    comment = _text_of(reply)
+    vote, is_new = Vote.objects.get_or_create(
+        request=request, person=responder.person, defaults={"comment": comment}
+    )
+    adds_comment = comment not in vote.comment
+    if adds_comment:
+        vote.comment = f"{vote.comment}\n{comment}".lstrip("\n")
+        vote.save(update_fields=["comment"])
+    votes = votes_of(locked)
+    if is_new or adds_comment:
         audit.record(
             EventType.REQUEST_VOTED,
-            responder.name,
+            responder.actor,
             request,
             source=responder.source,
-            answer=response.answer,
-            votes=len(approvers),
+            answer=comment or approvals.option_for(True),
+            votes=len(votes),
             quorum=quorum,
         )
         events.announce("changed", request.pk)
-    return approvers
+    return votes
+
+
+def _with_earlier_comments(text: str, votes: list[CountedVote], last: Responder) -> str:
+    """An approver's comment may be a condition, so the agent is told every one."""
+    comments = [vote for vote in votes if vote.comment]
+    if all(vote == (last.name, text) for vote in comments):
+        return text
+    return "\n".join(f"{vote.name}: {vote.comment}" for vote in comments)
+
+
+def _text_of(reply: wire.Reply) -> str:
+    return "" if is_blank(reply.answer) else reply.answer
 
 
 def _response(request: Request, reply: wire.Reply, responder: Responder) -> Response:
@@ -100,7 +144,7 @@ def _response(request: Request, reply: wire.Reply, responder: Responder) -> Resp
         raise Invalid("arguments can be sent only when approving an action.")
     if reply.data is not None and request.form is None:
         raise Invalid("data answers a form, and this request has none.")
-    text = reply.answer if reply.answer.strip() else ""
+    text = _text_of(reply)
     option = _chosen_option(request, reply, text)
     if request.form is not None:
         if reply.data is None:

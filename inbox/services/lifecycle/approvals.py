@@ -2,7 +2,6 @@
 
 import hashlib
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +12,7 @@ from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid
 from inbox.services.configuration import config, rules
-from inbox.services.lifecycle import reading
+from inbox.services.lifecycle import access, reading, route_copy
 from inbox.services.lifecycle.access import Limits
 from inbox.services.schemas import json_schemas
 
@@ -28,8 +27,21 @@ def action_hash(name: str, arguments: dict[str, Any]) -> str:
     return hashlib.sha256(wire.canonical([name, arguments]).encode()).hexdigest()
 
 
-def decision_by_rule(verdict: rules.Verdict) -> Response | None:
-    if verdict.effect == "ask" or verdict.rule is None:
+def apply_verdict(request: Request, verdict: rules.Verdict) -> None:
+    """Keep with a request what the rules said of it, for its reviewer and for later checks."""
+    if verdict.rule or verdict.sensitivity:
+        request.rule = {
+            "name": verdict.rule and verdict.rule.name,
+            "cost": verdict.rule and verdict.rule.cost,
+            "data_sensitivity": verdict.sensitivity,
+            "doubts": verdict.doubts,
+        }
+    if verdict.sensitivity == "sensitive":
+        request.route = route_copy.of(request).model_copy(update={"link_only": True}).stored()
+
+
+def decision_by_rule(verdict: rules.Verdict, valid_seconds: float) -> Response | None:
+    if verdict.effect not in ("allow", "deny") or verdict.rule is None:
         return None
     approved = verdict.effect == "allow"
     return Response(
@@ -39,6 +51,7 @@ def decision_by_rule(verdict: rules.Verdict) -> Response | None:
         respondent=verdict.rule.name,
         source="policy",
         verified=True,
+        valid_seconds=valid_seconds,
     )
 
 
@@ -49,6 +62,7 @@ def repeated_rejection(request: Request) -> Response | None:
     rejections = Response.objects.filter(
         request__agent=request.agent,
         request__conversation=request.conversation,
+        request__route_name=request.route_name,
         request__action_hash=request.action_hash,
         request__settled_at__gte=request.created_at - _REPEAT_WINDOW,
         approved=False,
@@ -79,25 +93,47 @@ def checked_edit(
     if not is_editable(request, limits):
         raise Invalid("arguments cannot be edited when several people must approve.")
     if action["schema"] is not None:
-        json_schemas.check_value(action["schema"], arguments, "arguments")
-    _check_no_stricter_rule(request, action, arguments)
+        json_schemas.check_value(action["schema"], arguments, "arguments", action["arguments"])
+    verdict = _decide(request, arguments)
+    if objection := _objection(request, verdict):
+        raise Forbidden(f"{objection} Change the edit, or reject and say what to ask.", code="rule")
     return arguments
 
 
-def _check_no_stricter_rule(request: Request, action: dict[str, Any], edit: dict[str, Any]) -> None:
-    decide = partial(rules.decide, config.current().rules, request.agent.name, action["name"])
-    verdict = decide(edit)
+def _decide(request: Request, arguments: dict[str, Any]) -> rules.Verdict:
+    assert request.action
+    name = request.action["name"]
+    return rules.decide(config.current().rules, request.agent.name, name, arguments)
+
+
+def _objection(request: Request, verdict: rules.Verdict) -> str | None:
+    """Why the people who were asked this request may not let a call with that verdict run."""
     if verdict.rule is None or verdict.effect == "allow":
-        return
+        return None
     if verdict.effect == "deny":
-        problem = "denies these arguments"
-    elif verdict.route not in (None, request.route_name):
-        problem = f"sends these arguments to the route {verdict.route}; reject, and say what to ask"
-    elif verdict.in_doubt and not decide(action["arguments"]).in_doubt:
-        problem = "cannot be checked on these arguments; keep each one, and its type"
-    else:
-        return
-    raise Forbidden(f"The rule {verdict.rule.name} {problem}.", code="rule")
+        return f"The rule {verdict.rule.name} denies these arguments."
+    shown = request.rule or {}
+    new_doubts = verdict.doubts.keys() - shown.get("doubts", {}).keys() - {shown.get("name")}
+    if verdict.effect == "refuse" or new_doubts:
+        return verdict.explanation
+    if verdict.route not in (None, request.route_name):
+        return f"The rule {verdict.rule.name} sends these arguments to the route {verdict.route}."
+    return None
+
+
+def guard_edit(request: Request, arguments: dict[str, Any]) -> None:
+    """Keep an edit that a rule calls sensitive out of the messages that tell of the outcome."""
+    if (verdict := _decide(request, arguments)).sensitivity == "sensitive":
+        apply_verdict(request, verdict)
+        request.save(update_fields=["rule", "route"])
+
+
+def limit_lifetimes(seconds: float) -> None:
+    """Hold every unspent approval to this lifetime, whatever the setting later becomes."""
+    unspent = Response.objects.filter(
+        approved=True, request__action_hash__isnull=False, request__redeemed_at=None
+    )
+    unspent.exclude(valid_seconds__lte=seconds).update(valid_seconds=seconds)
 
 
 def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
@@ -120,15 +156,23 @@ def _already_used() -> Conflict:
 
 
 def _check_still_good(request: Request, call: wire.Redemption) -> None:
-    configuration = config.current()
+    response, lifetime = request.response, config.current().approval_valid_seconds
     assert request.settled_at
-    if request.settled_at < clock.after(-configuration.approval_valid_seconds):
+    if request.settled_at < clock.after(-min(lifetime, response.valid_seconds or lifetime)):
         raise Conflict("This approval is too old to use; ask again.", code="approval_lapsed")
     if Installation.objects.filter(restored_at__gte=request.settled_at).exists():
         raise Conflict("This approval is from a restored backup; ask again.", code="approval_void")
-    verdict = rules.decide(configuration.rules, request.agent.name, call.name, call.arguments)
+    verdict = _decide(request, call.arguments)
     if verdict.rule and verdict.effect == "deny":
         raise Conflict(f"The rule {verdict.rule.name} now denies this action.", code="denied")
+    if response.source == "policy":
+        objection = None if verdict.effect == "allow" else "No rule allows this action any more."
+    elif len(response.approvers) < (quorum := access.limits_of(request).quorum):
+        objection = f"This action now needs {quorum} approvals."
+    else:
+        objection = _objection(request, verdict)
+    if objection:
+        raise Conflict(f"{objection} Ask again.", code="approval_void")
 
 
 @transaction.atomic

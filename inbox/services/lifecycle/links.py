@@ -6,7 +6,7 @@ from uuid import UUID
 from inbox.models import Delivery, Person, Request, clock
 from inbox.services.common import vault
 from inbox.services.common.errors import Forbidden, NotFound
-from inbox.services.configuration import config
+from inbox.services.configuration import channel_settings, config
 from inbox.services.lifecycle import access
 from inbox.services.lifecycle.access import Responder
 
@@ -24,6 +24,9 @@ def delivery_for(token: str) -> Delivery:
     delivery = deliveries.filter(pk=UUID(bytes=signed_id)).first() if signed_id else None
     if delivery is None:
         raise NotFound("This link is not valid. Check that it was copied whole.")
+    disabled_at = delivery.person and delivery.person.disabled_at
+    if disabled_at and delivery.created_at <= disabled_at:
+        raise Forbidden("This link stopped working when its account was disabled.", code="disabled")
     ended_at = delivery.its_request.settled_at
     if ended_at and ended_at + _RECEIPT_LIFETIME < clock.now():
         raise NotFound("This link has lapsed, since its request ended over a week ago.")
@@ -35,11 +38,12 @@ def responder_for(delivery: Delivery, user: Person | None, typed_name: str | Non
     if user and not user.admin_token_id:
         return Responder.in_browser(user, "reply_link")
     if person := delivery.person:
-        return Responder("reply_link", person.email, verified=True, person=person)
+        verified = not delivery.payload.get("unconfirmed")
+        return Responder("reply_link", person.email, verified=verified, person=person)
     if user:
         return Responder.in_browser(user)
     channel = config.current().channel(delivery.channel)
-    trusted = channel is not None and channel.settings.get("trust_links") is True
+    trusted = channel is not None and channel_settings.trusts_links(channel)
     return Responder("reply_link", (typed_name or "").strip() or "anonymous", anonymous=not trusted)
 
 

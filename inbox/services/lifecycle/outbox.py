@@ -4,20 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from adapters.registry import ADAPTERS, adapter_class
 from inbox.models import Delivery, Person, Request, clock, prepared
 from inbox.runtime import events
-from inbox.services.configuration import config
+from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Config
-from inbox.services.lifecycle import access
+from inbox.services.lifecycle import route_copy
 
 DELIVER_TASK = "askhuman.deliver"
 CALLBACK_CHANNEL = "callback:"
 NOTICE_PATIENCE = timedelta(days=1)
 CALLBACK_PATIENCE = timedelta(days=3)
+EXPIRED_UNSENT = "The request expired before this could be sent."
 _ASKING_KINDS = (Delivery.Kind.NOTICE, Delivery.Kind.REMINDER, Delivery.Kind.PERSONAL_LINK)
+_NEAR_DEADLINE = timedelta(minutes=5)
+
+Priority = Delivery.Priority
+_PRIORITY_OF_KIND: dict[str, Priority] = {
+    # Someone is looking at their phone, waiting for these two.
+    Delivery.Kind.SIGN_IN: Priority.URGENT,
+    Delivery.Kind.PERSONAL_LINK: Priority.URGENT,
+    Delivery.Kind.DIGEST: Priority.NEAR_DEADLINE,
+    Delivery.Kind.REMINDER: Priority.LOW,
+    Delivery.Kind.REWRITE: Priority.LOW,
+}
 
 
 def new_delivery(
@@ -28,15 +39,31 @@ def new_delivery(
     **fields: Any,
 ) -> Delivery:
     now = clock.now()
-    return Delivery(
+    delivery = Delivery(
         request=request,
         channel=channel,
         kind=kind,
         created_at=now,
         due_at=now,
         give_up_at=now + patience,
+        priority=_PRIORITY_OF_KIND.get(kind, Priority.NORMAL),
         **fields,
     )
+    if request:
+        delivery.lane = request.agent_id
+    if request and kind == Delivery.Kind.NOTICE:
+        delivery.priority = priority_of(request)
+    if request and request.expires_at and kind in _ASKING_KINDS:
+        delivery.give_up_at = min(delivery.give_up_at, request.expires_at)
+    return delivery
+
+
+def priority_of(request: Request) -> Priority:
+    if request.urgency == "high":
+        return Priority.URGENT
+    if request.expires_at and request.expires_at < clock.now() + _NEAR_DEADLINE:
+        return Priority.NEAR_DEADLINE
+    return Priority.LOW if request.urgency == "low" else Priority.NORMAL
 
 
 def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
@@ -47,25 +74,30 @@ def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
     return added
 
 
-def notices(
-    request: Request, configuration: Config, channel_ids: Iterable[str], people: Sequence[Person]
-) -> Iterator[Delivery]:
-    """One notice a person on channels that can reach a person, and one shared on the others."""
-    for channel in filter(None, map(configuration.channel, channel_ids)):
-        if channel.type in BUILT_IN_TYPES:
+def addressees(
+    configuration: Config, channel_ids: Iterable[str], people: Sequence[Person]
+) -> Iterator[tuple[str, Person | None]]:
+    """Each person on the channels that can reach a person, and nobody in particular on others."""
+    for channel_id in channel_ids:
+        channel = configuration.channel(channel_id)
+        if channel and channel.type in BUILT_IN_TYPES:
             continue
-        personal = people and adapter_class(channel.type).contact_field
-        for person in people if personal else [None]:
-            yield new_delivery(
-                request, channel.id, NOTICE_PATIENCE, person=person, step=request.step
-            )
+        # A channel that is gone still gets its notice, whose failure says that nobody was told.
+        if channel and people and channel_settings.contact_kind(channel):
+            yield from ((channel_id, person) for person in people)
+        else:
+            yield channel_id, None
+
+
+def notice(request: Request, channel_id: str, person: Person | None) -> Delivery:
+    return new_delivery(request, channel_id, NOTICE_PATIENCE, person=person, step=request.step)
 
 
 def reminders(request: Request) -> Iterator[Delivery]:
     """One for each place that a notice reached, unless the last reminder has yet to go out."""
     reached = Q(status="delivered") | Q(status="skipped", digest_id__isnull=False)
-    sent = request.deliveries.filter(reached, kind=Delivery.Kind.NOTICE).order_by("-created_at")
-    first_notices = {(one.channel, one.person_id): one.pk for one in sent}
+    sent = request.deliveries.filter(reached, kind=Delivery.Kind.NOTICE, superseded=False)
+    first_notices = {(one.channel, one.person_id): one.pk for one in sent.order_by("-created_at")}
     waiting = set(request.deliveries.exclude(due_at=None).values_list("channel", "person"))
     for channel, person_id in first_notices.keys() - waiting:
         yield new_delivery(
@@ -89,11 +121,21 @@ def callback(request: Request) -> Delivery:
 def close(request: Request) -> None:
     """The request has ended: stop asking, and tell the agent if it left an address."""
     if may_have_notices(request):
+        if request.status == "expired":
+            _record_unheard(request)
         unsent = request.deliveries.filter(status="pending")
         unsent.update(status="skipped", due_at=None, finished_at=request.settled_at)
         add(_rewrites(request))
     if request.callback_url:
         add([callback(request)])
+
+
+def _record_unheard(request: Request) -> None:
+    """So that the agent can tell silence from a request that nobody was told of."""
+    digest_went = Exists(Delivery.objects.filter(pk=OuterRef("digest_id"), status="delivered"))
+    unheard = Q(status="pending") | (Q(digest_id__isnull=False) & ~digest_went)
+    notices = request.deliveries.filter(unheard, kind=Delivery.Kind.NOTICE, error="")
+    notices.update(error=EXPIRED_UNSENT, digest_id=None)
 
 
 def _rewrites(request: Request) -> Iterator[Delivery]:
@@ -109,8 +151,9 @@ def _rewrites(request: Request) -> Iterator[Delivery]:
 
 def _can_rewrite(channel_id: str) -> bool:
     channel = config.current().channel(channel_id)
-    return channel is not None and channel.type in ADAPTERS and adapter_class(channel.type).rewrites
+    return channel is not None and channel_settings.rewrites(channel)
 
 
 def may_have_notices(request: Request) -> bool:
-    return request.assigned or any(step.channels for step in access.route_of(request).steps)
+    """Spares the queries for a request that is only in the inbox."""
+    return request.assigned or route_copy.of(request).uses_channels

@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db.models import Model, Q, QuerySet
 
 from askhuman import wire
-from inbox.models import Agent, Request, Response
-from inbox.models.request import RequestQuerySet
+from inbox.models import Agent, Delivery, Request, Response
+from inbox.models.request import DeliveryState, RequestQuerySet
 from inbox.services.common.errors import Invalid, NotFound
-from inbox.services.lifecycle import access, outbox, settling
+from inbox.services.lifecycle import outbox, route_copy, settling
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -103,31 +103,39 @@ def wire_page(
 def deliveries_of(request: Request) -> list[wire.Delivery]:
     return [
         wire.Delivery(
-            channel=channel.partition(":")[0], status=status, attempts=attempts, error=error or None
+            channel=one.channel.partition(":")[0],
+            status=one.status,
+            attempts=one.attempts,
+            error=one.error or None,
         )
-        for _, channel, status, attempts, error in sorted(request.outbox or ())
+        for one in request.delivery_states
     ]
 
 
-def _notices(request: Request) -> list[list[Any]]:
-    return [row for row in request.outbox or () if not row[1].startswith(outbox.CALLBACK_CHANNEL)]
+def _notices(request: Request) -> list[DeliveryState]:
+    return [
+        one
+        for one in request.delivery_states
+        if not one.superseded and not one.channel.startswith(outbox.CALLBACK_CHANNEL)
+    ]
 
 
 def is_unreached(request: Request) -> bool:
-    """Whether notices were due and every one of them has failed."""
+    """Whether too few of its people can answer, or notices were due and every one has failed."""
+    if request.unanswerable and request.status != "answered":
+        return True
     notices = _notices(request)
-    return bool(notices) and all(
-        error and (status in ("failed", "skipped") or attempts >= _FAILING_AFTER_ATTEMPTS)
-        for _, _, status, attempts, error in notices
-    )
+    return bool(notices) and all(map(has_failed, notices))
+
+
+def has_failed(notice: DeliveryState | Delivery) -> bool:
+    is_over = notice.status in ("failed", "skipped")
+    return bool(notice.error) and (is_over or notice.attempts >= _FAILING_AFTER_ATTEMPTS)
 
 
 def was_attempted(request: Request) -> bool:
-    return all(
-        error or status not in ("pending", "sending")
-        for step, _, status, _, error in _notices(request)
-        if step == 0
-    )
+    first_step = (one for one in _notices(request) if one.step == 0)
+    return all(one.error or one.status not in ("pending", "sending") for one in first_step)
 
 
 def approved_arguments(request: Request) -> dict[str, Any] | None:
@@ -147,7 +155,7 @@ def to_wire(request: Request) -> wire.Request:
         response=_answer(request, request.response) if request.status == "answered" else None,
         deliveries=deliveries_of(request),
         unreached=is_unreached(request),
-        quorum=access.route_of(request).quorum if request.kind == "approval" else 1,
+        quorum=route_copy.of(request).quorum_for(request),
     )
 
 

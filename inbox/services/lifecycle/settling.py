@@ -7,14 +7,20 @@ from django.db import transaction
 
 from askhuman import wire
 from inbox.models import EventType, Request, clock, prepared
+from inbox.models.fields import JSONText
 from inbox.models.request import RequestQuerySet
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, NotFound
-from inbox.services.lifecycle import outbox
+from inbox.services.lifecycle import faults, outbox
 
-_EXPIRY_BATCH = 500
-_whole = prepared.Lookup(Request.objects.whole)
+_SETTLING_FIELDS = (
+    *("agent", "conversation", "status", "expires_at"),
+    *("route", "assigned", "step", "callback_url"),
+)
+_whole = prepared.Lookup(
+    Request.objects.whole, related=("agent", "response"), annotations={"outbox": JSONText()}
+)
 
 
 class Ended(Conflict):
@@ -22,10 +28,13 @@ class Ended(Conflict):
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        if request.status == "answered":
-            outcomes = {True: "approved", False: "rejected", None: "answered"}
-            outcome = outcomes[request.response.approved]
-            detail = f"This request was already {outcome} by {request.response.respondent}."
+        if request.status == "answered" and request.response.repeat_of:
+            detail = "This request was rejected automatically, as a repeat of a rejected one."
+        elif request.status == "answered":
+            response = request.response
+            by = f"the rule {response.respondent}" if response.source == "policy" else None
+            decision = wire.decision_of(response.approved)
+            detail = f"This request was already {decision} by {by or response.respondent}."
         elif request.cancellation and request.cancellation["by"] == "person":
             detail = "This request was dismissed, without an answer."
         else:
@@ -87,9 +96,8 @@ def _expire(request: Request) -> None:
 
 
 def expire_due(among: RequestQuerySet) -> None:
-    due = among.open().filter(expires_at__lte=clock.now()).select_related("agent")
-    for request in due.defer("context").order_by("expires_at")[:_EXPIRY_BATCH]:
-        _expire(request)
+    due = among.open().filter(expires_at__lte=clock.now()).order_by("expires_at")
+    faults.for_each(due, lambda pk: _expire(Request.objects.only(*_SETTLING_FIELDS).get(pk=pk)))
 
 
 def cancel(

@@ -17,25 +17,23 @@ from inbox.runtime import threads
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
-from inbox.services.lifecycle import attachments, routing, settling
+from inbox.services.lifecycle import attachments, changes, faults, routing, settling
 from inbox.services.operations import retention
 from inbox.services.reports import daily_counts
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
-_BATCH = 500
 _tidied_at = datetime.fromtimestamp(0, UTC)
 
 
 def _fire(timer: str, action: Callable[[UUID], None]) -> None:
     due = Request.objects.filter(**{f"{timer}__lte": clock.now()}).order_by(timer)
-    for request_id in list(due.values_list("pk", flat=True)[:_BATCH]):
-        action(request_id)
+    faults.for_each(due, action)
 
 
 def _send_due() -> None:
-    """Picks up retries, lapsed leases, and deliveries whose hint was lost."""
+    """Picks up retries, lapsed leases, and deliveries whose task was lost."""
     due = Delivery.objects.filter(due_at__lte=clock.now()).values_list("channel")
     for channel, count in due.annotate(count=Count("pk", filter=Q(position=None))):
         sending.start_senders(channel, count or 1)
@@ -54,6 +52,7 @@ def tidy() -> None:
 
 JOBS: list[Callable[[], None]] = [
     lambda: settling.expire_due(Request.objects.all()),
+    changes.catch_up,
     partial(_fire, "next_step_at", routing.escalate),
     partial(_fire, "next_reminder_at", routing.remind),
     _send_due,
@@ -87,9 +86,9 @@ def _repeat(work: Callable[[], None]) -> None:
 
 
 def _keep_listeners() -> None:
-    roster = listeners.Roster()
-    _repeat(partial(_run, [roster.update]))
-    threads.with_connection(_run, [roster.end])
+    supervisor = listeners.Supervisor()
+    _repeat(partial(_run, [supervisor.update]))
+    threads.with_connection(_run, [supervisor.end])
 
 
 # On a thread of its own, so that a slow tick cannot make a lease lapse.

@@ -7,9 +7,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q
 
-from inbox.models import Assignment, DailyCount, Installation, Person, Request, Role, clock
+from inbox.models import Assignment, DailyCount, Installation, Person, Request, clock
 from inbox.models.request import RequestQuerySet
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access
@@ -113,7 +112,7 @@ def _add(counted: dict[Group, list[int]]) -> None:
 
 def seen_by(viewer: Person, first_day: date) -> Counted:
     """The counts of what this person may see, from that day to this moment."""
-    tallies = DailyCount.objects.filter(_visible_to(viewer), day__gte=first_day)
+    tallies = access.Reader.of(viewer, config.current()).daily_counts().filter(day__gte=first_day)
     until = _counted_until()
     rows = [(Group(*row[:-1]), row[-1]) for row in tallies.values_list(*Group._fields, "counts")]
     if until != _counted_until():
@@ -124,10 +123,3 @@ def seen_by(viewer: Person, first_day: date) -> Counted:
     if behind_since := _batch_end(recent):
         recent = recent.filter(settled_at__lte=behind_since)
     return Counted([*rows, *_count(recent, {}).items()], behind_since)
-
-
-def _visible_to(viewer: Person) -> Q:
-    if viewer.role != Role.RESPONDER:
-        return Q(person=None)
-    closed = access.routes_closed_to(viewer, config.current())
-    return (Q(assigned=False) | Q(person=viewer)) & ~Q(route_name__in=closed)

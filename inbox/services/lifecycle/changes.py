@@ -1,0 +1,213 @@
+"""Every change to settings or people is made here, so that open requests follow it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cache
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Max, Q, TextField
+from django.db.models.functions import Cast
+from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
+
+from inbox.models import Assignment, Event, EventType, Installation, Request, clock
+from inbox.services.common import audit
+from inbox.services.common.errors import Conflict
+from inbox.services.configuration import channel_settings, config, differences, rules
+from inbox.services.configuration.config_schema import Config, Rule
+from inbox.services.lifecycle import approvals, faults, rerouting, route_copy
+from inbox.services.lifecycle.rerouting import Change, Outcome
+
+_BATCH = 500
+_MOST_NAMES = 5
+# A request that was being stored while a change was saved has been committed by then.
+_SECOND_LOOK_SECONDS = 5
+
+
+class NeedsConfirmation(Conflict):
+    """Nothing was saved. `effects` say in sentences what saving would do."""
+
+    def __init__(self, effects: list[str]) -> None:
+        self.effects = effects
+        super().__init__(" ".join(effects), code="needs_confirmation")
+
+
+@contextmanager
+def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
+    """Make a change in one transaction with the re-routing that it calls for.
+
+    The list that it gives is filled with the change's effects when the block ends. If there are
+    any and they are not confirmed, everything is rolled back and NeedsConfirmation is raised.
+    """
+    effects: list[str] = []
+    with transaction.atomic():
+        Installation.objects.select_for_update().get()
+        before = config.current()
+        last_event = Event.objects.aggregate(last=Max("pk", default=0))["last"]
+        yield effects
+        after = config.current()
+        difference = differences.between(before, after)
+        if "approval_valid_seconds" in difference.others:
+            lifetime = min(before.approval_valid_seconds, after.approval_valid_seconds)
+            approvals.limit_lifetimes(lifetime)
+        change = Change(
+            actor,
+            after,
+            channels=frozenset(difference.channels.touched()),
+            people=_changed_people(last_event),
+            verdicts=_new_verdicts(before, after) if difference.rules else {},
+        )
+        effects += _silenced_routes(before, after)
+        effects += _in_words(_reroute(change))
+        if effects and not confirmed:
+            raise NeedsConfirmation(effects)
+
+
+_seen_revision = ""
+_look_again_at: datetime | None = None
+
+
+def catch_up() -> None:
+    """Re-route the requests that were asked at the very moment of a change."""
+    global _seen_revision, _look_again_at
+    if (revision := config.revision()) != _seen_revision:
+        _seen_revision, _look_again_at = revision, clock.after(_SECOND_LOOK_SECONDS)
+    elif _look_again_at and _look_again_at <= clock.now():
+        _look_again_at = None
+    else:
+        return
+    if _touched(Change(audit.SYSTEM, config.current())):
+        with applying(audit.SYSTEM, confirmed=True):
+            pass
+
+
+def _changed_people(last_event: int) -> frozenset[str]:
+    types = (EventType.PERSON_ADDED, EventType.PERSON_CHANGED)
+    recent = Event.objects.filter(pk__gt=last_event).values_list("type", "detail")
+    return frozenset(detail["email"] for event_type, detail in recent if event_type in types)
+
+
+def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:
+    """For the open actions that the rules now ask about in another way."""
+    verdicts = {}
+
+    @cache
+    def changed_rules(agent_name: str, name: str) -> list[Rule] | None:
+        old, new = (rules.covering(one.rules, agent_name, name) for one in (before, after))
+        return None if len(old) == len(new) and all(map(differences.is_same, old, new)) else new
+
+    actions = Request.objects.open().filter(action__isnull=False, fault=None)
+    for pk, agent_name, text in actions.values_list(
+        "pk", "agent__name", Cast("action", TextField())
+    ).iterator(100):
+        with suppress(ValueError):  # a damaged request is named when its next timer fires
+            action = json.loads(text)
+            if covering := changed_rules(agent_name, action["name"]):
+                verdict = rules.decide(covering, agent_name, action["name"], action["arguments"])
+                if verdict.effect == "ask":
+                    verdicts[pk] = verdict
+    return verdicts
+
+
+def _touched(change: Change) -> list[UUID]:
+    """Requests that share a copy of a route are affected alike, so each copy is looked at once."""
+    open_requests = Request.objects.open()
+    ids = set(change.verdicts)
+    for name, stored in open_requests.values_list("route_name", "route").distinct():
+        if _affects(change, name, stored):
+            ids.update(
+                open_requests.filter(route_name=name, route=stored).values_list("pk", flat=True)
+            )
+    if change.people:
+        by_hand = Assignment.objects.filter(
+            ~Q(reason=Assignment.Reason.STEP),
+            person__email__in=change.people,
+            request__settled_at=None,
+        )
+        ids.update(by_hand.values_list("request", flat=True))
+    return sorted(ids)
+
+
+def _affects(change: Change, route_name: str, stored: str) -> bool:
+    try:
+        copy = route_copy.parse(stored)
+    except ValueError:
+        return True  # so that the damaged request is named
+    now = change.configuration.route_named(route_name)
+    if now and copy.following(now) != copy:
+        return True
+    anyone_may_count = copy.quorum > 1 and not copy.is_private
+    people = change.people if anyone_may_count else change.people & copy.people
+    return bool(people or change.channels & copy.channels)
+
+
+def _reroute(change: Change) -> list[Outcome]:
+    ids = _touched(change)
+    outcomes: list[Outcome] = []
+
+    def reroute(*request_ids: UUID) -> None:
+        outcomes.extend(rerouting.reroute(request_ids, change))
+
+    for start in range(0, len(ids), _BATCH):
+        batch = ids[start : start + _BATCH]
+        try:
+            with transaction.atomic():
+                reroute(*batch)
+        except (ValueError, LookupError):  # one of them is damaged
+            for request_id in batch:
+                faults.attempt(request_id, reroute)
+    return outcomes
+
+
+def _silenced_routes(before: Config, after: Config) -> list[str]:
+    return [
+        f"Nobody will be notified of requests on {_route_in_words(name)}, "
+        "since it will have no working channel."
+        for name in ("", *after.routes)
+        if _notifies(before, name) and not _notifies(after, name)
+    ]
+
+
+def _notifies(configuration: Config, route_name: str) -> bool:
+    route = configuration.route_named(route_name)
+    used = (one for step in route.steps for one in step.channels) if route else ()
+    channels = filter(None, map(configuration.channel, used))
+    return any(map(channel_settings.is_usable, channels))
+
+
+def _in_words(outcomes: list[Outcome]) -> list[str]:
+    counts = Counter((one.route_name, fate) for one in outcomes for fate in _fates(one))
+    return [
+        f"{count} open request{pluralize(count)} on {_route_in_words(name)} will {fate}."
+        for (name, fate), count in counts.items()
+    ]
+
+
+def _fates(outcome: Outcome) -> Iterator[str]:
+    if outcome.moved_to:
+        yield f"move to the route {outcome.moved_to}"
+    if outcome.made_private:
+        yield "be closed to everyone but the route's people"
+    if outcome.removed:
+        yield f"be taken from {_listed(outcome.removed)}"
+    if outcome.added:
+        yield f"go to {_listed(outcome.added)}"
+    if outcome.channels:
+        yield f"be sent on {_listed(outcome.channels)}"
+    if outcome.quorum:
+        yield f"need {outcome.quorum} approvals"
+    if outcome.stranded:
+        yield "be left with too few people who can answer"
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    more = [f"{len(names) - _MOST_NAMES} more"] if len(names) > _MOST_NAMES else []
+    return get_text_list([*names[:_MOST_NAMES], *more], "and")
+
+
+def _route_in_words(name: str) -> str:
+    return f"the route {name}" if name else "the default route"

@@ -1,0 +1,231 @@
+"""Brings open requests into line with the routes, channels and people as they are now."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from inbox.models import Assignment, Delivery, EventType, Person, Request, Vote, clock, prepared
+from inbox.runtime import events
+from inbox.services.common import audit
+from inbox.services.configuration import rules
+from inbox.services.configuration.config_schema import Config
+from inbox.services.lifecycle import access, approvals, outbox, reading, route_copy, routing
+from inbox.services.lifecycle.route_copy import RouteCopy
+
+Row = TypeVar("Row", Assignment, Delivery, Vote)
+Addressee = tuple[str, Person | None]
+
+_CHANGED_FIELDS = ("route_name", "route", "rule", "assigned", "step", *routing.SCHEDULE_FIELDS)
+_READ_FIELDS = (*_CHANGED_FIELDS, "agent", "kind", "urgency", "created_at", "expires_at")
+
+
+@dataclass(frozen=True)
+class Change:
+    """What was changed, beyond what comparing a request with its route can show."""
+
+    actor: str
+    configuration: Config
+    channels: frozenset[str] = frozenset()
+    people: frozenset[str] = frozenset()
+    verdicts: dict[UUID, rules.Verdict] = field(default_factory=dict)  # where the rules now differ
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a change did to one request."""
+
+    route_name: str
+    moved_to: str | None
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    channels: tuple[str, ...]  # on which it is sent anew
+    quorum: int | None  # if it rose
+    made_private: bool
+    stranded: bool  # too few can answer it, where enough could
+
+
+def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
+    """Call it in a transaction. Doing it again changes nothing."""
+    still_open = Request.objects.open().filter(pk__in=ids).only(*_READ_FIELDS)
+    requests = list(still_open.select_for_update(no_key=True).order_by("pk"))
+    assignments = _by_request(Assignment.objects.filter(request__in=ids))
+    notices = _by_request(
+        Delivery.objects.filter(request__in=ids, kind=Delivery.Kind.NOTICE, superseded=False)
+    )
+    votes = _by_request(Vote.objects.filter(request__in=ids))
+    plans = [
+        _Plan(one, change, assignments[one.pk], notices[one.pk], votes[one.pk]) for one in requests
+    ]
+    people = routing.people_named({email for plan in plans for email in plan.route.people})
+    for plan in plans:
+        plan.work_out(people)
+    _store(plans)
+    return [outcome for plan in plans if (outcome := plan.record())]
+
+
+def _by_request(rows: QuerySet[Row]) -> dict[UUID, list[Row]]:
+    found: dict[UUID, list[Row]] = defaultdict(list)
+    for row in rows.select_related("person"):
+        assert row.request_id
+        found[row.request_id].append(row)
+    return found
+
+
+class _Plan:
+    """The rows to add and drop for one request."""
+
+    def __init__(
+        self,
+        request: Request,
+        change: Change,
+        assignments: list[Assignment],
+        notices: list[Delivery],
+        votes: list[Vote],
+    ) -> None:
+        self.request, self._change = request, change
+        self._assignments, self._notices, self._votes = assignments, notices, votes
+        self._old = Request(**{name: getattr(request, name) for name in _CHANGED_FIELDS})
+        self._follow_route()
+        self.new_assignments: list[Assignment] = []
+        self.dropped_assignments: list[Assignment] = []
+        self.new_notices: list[Delivery] = []
+        self.superseded: list[Delivery] = []
+        self.dropped_votes: list[Vote] = []
+
+    @property
+    def route(self) -> RouteCopy:
+        return route_copy.of(self.request)
+
+    def _follow_route(self) -> None:
+        request = self.request
+        if verdict := self._change.verdicts.get(request.pk):
+            approvals.apply_verdict(request, verdict)
+            if verdict.route not in (None, request.route_name):
+                request.route_name, request.step = verdict.route, 0
+        if now := self._change.configuration.route_named(request.route_name):
+            request.route = self.route.following(now).stored()
+        age = (clock.now() - request.created_at).total_seconds()
+        due = sum(step.after_seconds <= age for step in self.route.steps[1:])
+        request.step = max(due, min(request.step, len(self.route.steps) - 1))
+
+    def work_out(self, people: routing.People) -> None:
+        request, route = self.request, self.route
+        by_hand = [one for one in self._assignments if self._holds(one)]
+        holder = next((one for one in by_hand if one.reason == Assignment.Reason.HANDED), None)
+        first_step = holder.step + 1 if holder else 0
+        emails = (one for step in route.steps[first_step : request.step + 1] for one in step.people)
+        asked = {*routing.among(people, emails), *(one.person for one in by_hand)}
+        request.assigned = route.is_private or holder is not None
+
+        kept = [
+            one
+            for one in self._assignments
+            if one in by_hand or (one.reason == Assignment.Reason.STEP and one.person in asked)
+        ]
+        self.dropped_assignments = [one for one in self._assignments if one not in kept]
+        newcomers = asked - {one.person for one in kept}
+        self.new_assignments = [Assignment(request=request, person=one) for one in newcomers]
+        self.dropped_votes = [
+            vote
+            for vote in self._votes
+            if not access.can_answer(vote.person) or (request.assigned and vote.person not in asked)
+        ]
+        self._work_out_notices(people, asked, [one.person for one in by_hand], newcomers)
+        routing.schedule(request, asked, people)
+        remaining = [one for one in self._notices if one not in self.superseded]
+        all_failed = remaining and all(map(reading.has_failed, remaining))
+        if request.next_step_at and all_failed and not self.new_notices:
+            request.next_step_at = clock.now()
+
+    def _holds(self, assignment: Assignment) -> bool:
+        """Whether a hand-over still stands. If not, the request goes back to its route."""
+        person, route = assignment.person, self.route
+        if not access.can_answer(person) or self.request.route_name != self._old.route_name:
+            return False
+        if assignment.reason == Assignment.Reason.HANDED:
+            may_hold = not route.is_private or person.email in route.people or person.is_admin
+            return may_hold and route.quorum_for(self.request) == 1
+        return assignment.reason == Assignment.Reason.GUEST
+
+    def _work_out_notices(
+        self,
+        people: routing.People,
+        asked: set[Person],
+        by_hand: list[Person],
+        newcomers: set[Person],
+    ) -> None:
+        configuration = self._change.configuration
+        wanted: dict[Addressee, bool] = {}  # and whether an earlier notice will not do
+        for step in self.route.steps[: self.request.step + 1]:
+            named = routing.among(people, step.people)
+            for channel, person in outbox.addressees(configuration, step.channels, named):
+                # A shared message is a newcomer's only word of it, so it goes again.
+                is_news = person is None and not newcomers.isdisjoint(named)
+                wanted[channel, person] = wanted.get((channel, person)) or is_news
+        for addressee in outbox.addressees(configuration, sorted(self.route.channels), by_hand):
+            if addressee[1]:
+                wanted[addressee] = False
+        wanted = {
+            (channel, person): again
+            for (channel, person), again in wanted.items()
+            if person is None or (person in asked and access.can_answer(person))
+        }
+        told = set()
+        for notice in self._notices:
+            addressee = (notice.channel, notice.person)
+            if addressee not in wanted or wanted[addressee] or self._may_work_now(notice):
+                self.superseded.append(notice)
+            else:
+                told.add(addressee)
+        self.new_notices = [outbox.notice(self.request, *one) for one in wanted if one not in told]
+
+    def _may_work_now(self, notice: Delivery) -> bool:
+        change, person = self._change, notice.person
+        is_mended = notice.channel in change.channels or (person and person.email in change.people)
+        return bool(is_mended and notice.error)
+
+    def record(self) -> Outcome | None:
+        request, old = self.request, self._old
+        before = {one.person.email for one in self._assignments}
+        dropped = {one.person.email for one in self.dropped_assignments}
+        new = {one.person.email for one in self.new_assignments}
+        quorum = self.route.quorum_for(request)
+        outcome = Outcome(
+            route_name=old.route_name,
+            moved_to=request.route_name if request.route_name != old.route_name else None,
+            added=tuple(sorted(new - before)),
+            removed=tuple(sorted(dropped - new)),
+            channels=tuple(sorted({notice.channel for notice in self.new_notices})),
+            quorum=quorum if quorum > route_copy.of(old).quorum_for(request) else None,
+            made_private=request.assigned and not old.assigned,
+            stranded=request.unanswerable and not old.unanswerable,
+        )
+        events.announce("changed", request.pk)
+        detail = {name: value for name, value in vars(outcome).items() if value}
+        detail.pop("route_name", None)
+        if not detail:
+            return None
+        audit.record(EventType.REQUEST_REROUTED, self._change.actor, request, **detail)
+        return outcome
+
+
+def _store(plans: list[_Plan]) -> None:
+    def ids(rows: Iterable[Sequence[Assignment | Delivery | Vote]]) -> list[Any]:
+        return [row.pk for some in rows for row in some]
+
+    for plan in plans:
+        fields = {name: getattr(plan.request, name) for name in _CHANGED_FIELDS}
+        prepared.update_if(plan.request, {"settled_at": None}, **fields)
+    Assignment.objects.filter(pk__in=ids(plan.dropped_assignments for plan in plans)).delete()
+    Assignment.objects.bulk_create(one for plan in plans for one in plan.new_assignments)
+    Vote.objects.filter(pk__in=ids(plan.dropped_votes for plan in plans)).delete()
+    superseded = Delivery.objects.filter(pk__in=ids(plan.superseded for plan in plans))
+    superseded.update(superseded=True)
+    superseded.filter(status="pending").update(
+        status="skipped", due_at=None, finished_at=clock.now()
+    )
+    outbox.add(notice for plan in plans for notice in plan.new_notices)
