@@ -7,6 +7,7 @@ from inbox.pages.card import markup
 
 register = template.Library()
 register.filter("marked", markup.text)
+register.filter("direction", markup.direction)
 
 
 @register.filter

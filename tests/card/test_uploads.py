@@ -73,3 +73,10 @@ def test_files_that_no_request_shows_are_dropped_after_a_day(agent, tick):
     Request.objects.all().delete()
     attachments.drop_unattached()
     assert not Attachment.objects.exists()
+
+
+def test_a_file_keeps_its_name(agent):
+    assert upload(agent, b"1", '12" pipe.csv')["name"] == '12" pipe.csv'
+    name = "a\\b/%22 &amp; \u00e9.csv"
+    sent = agent.post("/v1/attachments", files={"file": (name, b"1")}, data={"name": name})
+    assert body_of(sent, 201)["name"] == name

@@ -121,13 +121,42 @@ def test_a_form_is_asked_field_by_field(engine):
     """)
     terminal.answer("tomorrow", "2030-12-31", "2", "", "", "y", "70000", "", "yes")
     terminal.expect("65535")
-    terminal.answer("2030-12-31", "large", "no", "", "y", "443", "", "no")
+    terminal.answer("", "large", "no", "", "y", "edit", "443", "", "no")  # the rest is kept
     terminal.answer("", "", "", "fine", "", "yes")
     terminal.expect(
         "got: Plan(day=datetime.date(2030, 12, 31), size='large', backups=False, note='fine', "
         "hosts=[Host(port=443)])"
     )
     assert "Enter a date as 2030-12-31." in terminal.screen
+
+
+def test_money_is_held_to_its_limits_at_the_prompt(engine):
+    terminal = engine.script("""
+        from decimal import Decimal
+        from pydantic import BaseModel, Field
+        from askhuman.forms import SchemaWithLimits
+
+        class Refund(BaseModel):
+            amount: Decimal = Field(gt=0, le=500, decimal_places=2)
+
+        form = Refund.model_json_schema(schema_generator=SchemaWithLimits)
+        print("got:", human.ask("How much?", form=form).data)
+    """)
+    terminal.expect("(more than 0, at most 500, up to 2 decimal places)")
+    terminal.answer("900.00", "1,200.50", "12.345", "12.50", "yes")
+    terminal.expect("got: {'amount': '12.50'}")
+    for advice in ("Must be at most 500.", "no commas", "Must have at most 2 decimal places."):
+        assert advice in terminal.screen
+
+
+def test_one_row_of_a_list_is_edited_and_the_others_are_left_exact(engine):
+    terminal = engine.script("""
+        rows = [{"sku": "a", "price": 90}, {"note": "gift"}, {"sku": "c"}]
+        action = {"name": "order", "arguments": {"rows": rows}, "editable": True}
+        print("got:", human.approve("Order?", action=action).arguments)
+    """)
+    terminal.answer("edit", "y", "edit", "", "45.50", "", "", "remove", "", "yes")
+    terminal.expect("got: {'rows': [{'sku': 'a', 'price': 45.5}, {'note': 'gift'}]}")
 
 
 def test_arguments_can_be_edited_and_unseen_files_cannot_be_approved(engine):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from askhuman import wire
 from inbox.models import EventType, Request
 
 _SOURCES = {
@@ -46,7 +47,7 @@ def without_details(request: Request) -> str:
 
 def _answered(request: Request) -> Ending:
     response = request.response
-    state = {True: "approved", False: "rejected", None: "answered"}[response.approved]
+    state = wire.decision_of(response.approved)
     title = state.capitalize() + ("" if response.edited_arguments is None else " with changes")
     if response.source == "policy":
         return Ending(state, title, f"By the rule {response.respondent}; nobody was asked.")
@@ -55,8 +56,11 @@ def _answered(request: Request) -> Ending:
     if len(response.approvers) > 1:
         detail = f"By {', '.join(response.approvers[:-1])} and {response.approvers[-1]}."
     if response.repeat_of:
-        detail = f"{name} had just rejected the same action, so nobody was asked again."
+        title = "Rejected automatically"
+        detail = f"Nobody saw this request. It repeats one that {name} had just rejected."
     words = "" if response.answer == response.selected_option else response.answer
+    if response.repeat_of and words:
+        words = f"The reason given then: {words}"
     return Ending(state, title, detail, words)
 
 

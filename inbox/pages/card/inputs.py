@@ -17,7 +17,7 @@ from django.http import QueryDict
 from askhuman import forms
 from askhuman.forms import ABSENT
 from askhuman.text import is_blank, is_secret_name, mask_secrets, visible
-from inbox.pages.card.markup import SPELLED_OUT
+from inbox.pages.card.markup import SPELLED_OUT, direction_of_value
 from inbox.services.common.errors import Invalid
 from inbox.services.schemas import json_schemas
 
@@ -109,6 +109,11 @@ class Input:
     def shown_error(self) -> str:
         """Ours or, until the value is changed, the one that made the agent ask again."""
         return self.error or ("" if self.changed else self.field.error)
+
+    @property
+    def direction(self) -> str:
+        is_prose = self.field.kind == "text"
+        return direction_of_value(self.text) if self.text or not is_prose else "auto"
 
     @property
     def options(self) -> list[tuple[str, str, bool]]:

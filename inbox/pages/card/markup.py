@@ -2,6 +2,7 @@
 
 import re
 import time
+import unicodedata
 from functools import cache
 from html import escape
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from django.utils.safestring import SafeString, mark_safe
 
 from askhuman.text import visible
+from inbox.pages.card import diffs
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -33,36 +35,61 @@ _TOKEN_CLASSES = {
     "Number": "number",
     **dict.fromkeys(("Function", "Class", "Tag", "Attribute", "Builtin"), "name"),
 }
-_DIFF_START = re.compile(r"diff --git |@@ -\d|--- .*\n\+\+\+ ")
+_CHANGES = ("added", "removed")
+_CARRIAGE_RETURN = '<mark class="hidden-character">\u27e8CR\u27e9</mark>'
+_WORD = re.compile(r"[^\W\d_]\S*")
+_ADDRESS = re.compile(r"[/@]")
+_CODE_SIGN = re.compile(r"[|<>;&=$\"'`/\\{}]")
+_DIRECTION_SAMPLE = 2000
 
 
 def text(raw: str) -> SafeString:
     return mark_safe(_SPELLED_OUT_RUN.sub(_MARK, escape(visible(raw))))
 
 
-def looks_like_diff(raw: str) -> bool:
-    return _DIFF_START.match(raw) is not None
+def direction(raw: str) -> str:
+    """The direction of most of its words. `dir="auto"` goes by the first letter alone."""
+    if raw.isascii():
+        return "ltr"
+    words = [word for word in _WORD.findall(raw[:_DIRECTION_SAMPLE]) if not _ADDRESS.search(word)]
+    leftward = [unicodedata.bidirectional(word[0]) in ("R", "AL") for word in words]
+    lead = leftward.count(True) - leftward.count(False)
+    return "rtl" if lead > 0 or (lead == 0 and any(leftward[:1])) else "ltr"
+
+
+def direction_of_value(raw: str) -> str:
+    """A command reads from the left, whatever language the text inside it is in."""
+    return "ltr" if _CODE_SIGN.search(raw) else direction(raw)
 
 
 def code_block(code: str, language: str = "", deadline: float = 0) -> SafeString:
     """Lexing stops at `deadline`, in this thread's CPU time. The code is shown whole regardless."""
-    code = visible(code).replace("\r\n", "\n").removesuffix("\n")
-    if language in ("diff", "patch") or (not language and looks_like_diff(code)):
+    code = visible(code)
+    if language in ("diff", "patch") or (not language and diffs.looks_like_diff(code)):
         return mark_safe(f'<pre class="diff"><code>{_diff(code)}</code></pre>')
-    return mark_safe(f"<pre><code>{_highlighted(code, language, deadline)}</code></pre>")
+    code = code.replace("\r\n", "\n").removesuffix("\n")
+    side = ' dir="rtl"' if not language and direction_of_value(code) == "rtl" else ""
+    return mark_safe(f"<pre{side}><code>{_highlighted(code, language, deadline)}</code></pre>")
 
 
 def _diff(code: str) -> str:
-    lines, in_hunk = [], False
-    for line in code.split("\n"):
-        # Within a hunk, `--- x` is the removed line `-- x`.
-        in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
-        if line.startswith(("@@", "diff ")) or (not in_hunk and line.startswith(("+++ ", "--- "))):
-            kind = "place"
-        else:
-            kind = {"+": "added", "-": "removed"}.get(line[:1], "same")
-        lines.append(f'<span class="{kind}">{text(line)}\n</span>')
-    return "".join(lines)
+    lines = code.removesuffix("\n").split("\n")
+    rows = list(zip(diffs.kinds_of(lines), lines, strict=True))
+    # Where every changed line ends alike, its ending is not the change.
+    ends_differ = len({line.endswith("\r") for kind, line in rows if kind in _CHANGES}) > 1
+    drawn = []
+    for kind, line in rows:
+        html = _changed_line(line, ends_differ) if kind in _CHANGES else text(line.rstrip("\r"))
+        drawn.append(f'<span class="{kind}">{html}\n</span>')
+    return "".join(drawn)
+
+
+def _changed_line(line: str, shows_ending: bool) -> str:
+    """With the spaces at its end marked, since they may be all that changed."""
+    content = line.removesuffix("\r")
+    words = content.rstrip()
+    spaces = f'<span class="trailing">{text(content[len(words) :])}</span>' if words != content else ""
+    return text(words) + spaces + (_CARRIAGE_RETURN if shows_ending and content != line else "")
 
 
 @cache

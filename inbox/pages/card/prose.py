@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import nh3
 from django.utils.safestring import SafeString, mark_safe
@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.rules_block import StateBlock, table
 from markdown_it.rules_block.table import escapedSplit, getLine
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, linkify
 from markdown_it.token import Token
 
 from askhuman.text import visible
@@ -24,14 +24,16 @@ _PARSE_SECONDS = 0.6
 _HIGHLIGHT_SECONDS = 0.4
 _MAX_NESTING = 40
 _MAX_SHOWN_URL = 80
-_BARE_URL = re.compile(r"(https?://[!#-&*-;=?-~]*[\w/=#])", re.ASCII)
+_LINE_END = re.compile(r"\r?\n")
+# What follows an address without a space, and so may be more of it.
+_MORE_ADDRESS = re.compile(r"[!-~\u27e8]{0,20}?[A-Za-z0-9]")
 _TAGS = {
     *("a", "blockquote", "br", "code", "div", "em", "h2", "h3", "h4", "h5", "h6", "hr", "li"),
     *("mark", "ol", "p", "pre", "s", "span", "strong", "table", "tbody", "td", "th", "thead"),
     *("tr", "ul"),
 }
 _ATTRIBUTES = {
-    "*": {"class"},
+    "*": {"class", "dir"},
     "a": {"href", "target"},
     "div": {"tabindex", "role", "aria-label"},
     "ol": {"start"},
@@ -53,6 +55,8 @@ def render(source: str) -> SafeString:
         tokens = markdown.parse(visible(source), env)
     except _TooIntricate:
         return markup.code_block(source)
+    _restore_line_ends(tokens, source)
+    _set_directions(tokens)
     env["deadline"] = time.thread_time() + _HIGHLIGHT_SECONDS
     html = markdown.renderer.render(tokens, markdown.options, env)
     return mark_safe(nh3.clean(html, tags=_TAGS, attributes=_ATTRIBUTES))
@@ -61,11 +65,15 @@ def render(source: str) -> SafeString:
 @cache
 def _markdown() -> MarkdownIt:
     # The parser drops what is nested too deeply, so the guard must stop it first.
-    options = {"html": False, "breaks": True, "maxNesting": 2 * _MAX_NESTING}
+    options = {"html": False, "breaks": True, "linkify": True, "maxNesting": 2 * _MAX_NESTING}
     markdown = MarkdownIt("js-default", options, renderer_cls=_Renderer)
     # A link definition shows nothing, which makes it a place to hide text.
     markdown.disable("reference")
     markdown.validateLink = lambda url: bool(_destination(url))  # type: ignore[method-assign]
+    markdown.normalizeLinkText = lambda link: link  # type: ignore[method-assign]
+    # Only addresses with a scheme are links, and only the inline rule runs under the guard.
+    markdown.core.ruler.disable("linkify")
+    markdown.inline.ruler.at("linkify", _whole_address)
     markdown.block.ruler.before("table", "guard", _guard)
     markdown.inline.ruler.before("text", "guard", _guard)
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
@@ -76,6 +84,52 @@ def _guard(state: StateBlock | StateInline, *_: object) -> bool:
     if state.level > _MAX_NESTING or time.thread_time() > state.env["deadline"]:
         raise _TooIntricate
     return False
+
+
+def _whole_address(state: StateInline, silent: bool) -> bool:
+    """A bare address as a link, unless the link would stop short of its end."""
+    position, pending, count = state.pos, state.pending, len(state.tokens)
+    if not linkify(state, silent):
+        return False
+    if _MORE_ADDRESS.match(state.src, state.pos, state.posMax):
+        state.pos, state.pending = position, pending
+        del state.tokens[count:], state.tokens_meta[count:]
+        return False
+    return True
+
+
+def _restore_line_ends(tokens: list[Token], source: str) -> None:
+    """The parser drops carriage returns, and they may be all that a diff changes."""
+    ends = [*_LINE_END.findall(source), "\n"]
+    for token in tokens:
+        if token.type == "fence" and token.map:
+            lines = token.content.removesuffix("\n").split("\n")
+            own_ends = ends[token.map[0] + 1 : token.map[1]]
+            token.content = "".join(line + end for line, end in zip(lines, own_ends, strict=False))
+
+
+def _set_directions(tokens: list[Token]) -> None:
+    """Marks each block whose direction is not that of the block around it."""
+    opened: list[tuple[Token, list[str]]] = []
+    for token in tokens:
+        if token.nesting > 0:
+            opened.append((token, []))
+        elif token.nesting < 0:
+            block, texts = opened.pop()
+            block.meta["dir"] = markup.direction(" ".join(texts))
+        for child in token.children or ():
+            if child.type == "text":
+                for _, texts in opened:
+                    texts.append(child.content)
+    around = ["ltr"]
+    for token in tokens:
+        if token.nesting > 0:
+            is_directed = not token.hidden and token.tag not in ("thead", "tbody", "tr")
+            around.append(token.meta["dir"] if is_directed else around[-1])
+            if around[-1] != around[-2]:
+                token.attrSet("dir", around[-1])
+        elif token.nesting < 0:
+            around.pop()
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -113,22 +167,14 @@ def _anchor(url: str) -> str:
 
 def _where(url: str, label: str, title: object = None) -> str:
     """What follows a link: its destination, unless its own text already says so."""
-    says_so = label == url and "@" not in url
+    says_so = unquote(label) == unquote(url) and "@" not in url
     notes = [*([] if says_so else [_destination(url)]), *([str(title)] if title else [])]
     return f' <span class="destination">({markup.text(", ".join(notes))})</span>' if notes else ""
 
 
 class _Renderer(RendererHTML):
     def text(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        content = tokens[idx].content
-        if env.get("link"):
-            return markup.text(content)
-        return "".join(
-            f"{_anchor(part)}{escape(part)}</a>{_where(part, part)}"
-            if index % 2 and _destination(part)
-            else markup.text(part)
-            for index, part in enumerate(_BARE_URL.split(content))
-        )
+        return markup.text(tokens[idx].content)
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         return f"<code>{markup.text(tokens[idx].content)}</code>"
@@ -160,19 +206,22 @@ class _Renderer(RendererHTML):
     def heading_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         # The question is the page's heading.
         slash = "/" if tokens[idx].nesting < 0 else ""
-        return f"<{slash}h{max(2, int(tokens[idx].tag[1]))}>"
+        return f"<{slash}h{max(2, int(tokens[idx].tag[1]))}{self.renderAttrs(tokens[idx])}>"
 
     heading_close = heading_open
 
-    def table_open(self, *_: object) -> str:
-        return '<div class="scrolls" tabindex="0" role="group" aria-label="Table"><table>'
+    def table_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        table = f"<table{self.renderAttrs(tokens[idx])}>"
+        return f'<div class="scrolls" tabindex="0" role="group" aria-label="Table">{table}'
 
     def table_close(self, *_: object) -> str:
         return "</table></div>"
 
     def td_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         # The content security policy allows no inline style.
-        side = str(tokens[idx].attrs.get("style", "")).partition(":")[2]
-        return f'<{tokens[idx].tag} class="{side}">' if side else f"<{tokens[idx].tag}>"
+        cell = tokens[idx]
+        if side := str(cell.attrs.pop("style", "")).partition(":")[2]:
+            cell.attrSet("class", side)
+        return f"<{cell.tag}{self.renderAttrs(cell)}>"
 
     th_open = td_open

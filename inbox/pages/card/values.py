@@ -31,7 +31,8 @@ def show(value: Any) -> SafeString:
         # As code, a text's last line break would not show.
         return markup.code_block(value + "\n")
     if isinstance(value, str):
-        return mark_safe(f'<code class="value string">"{markup.text(value)}"</code>')
+        side = ' dir="rtl"' if markup.direction_of_value(value) == "rtl" else ""
+        return mark_safe(f'<code class="value string"{side}>"{markup.text(value)}"</code>')
     if value is ABSENT:
         return mark_safe('<span class="absent">not set</span>')
     return mark_safe(f'<code class="value">{json.dumps(value)}</code>')
@@ -71,7 +72,9 @@ def answered(field: forms.Field, value: Any) -> SafeString:
         return mark_safe(f'<ol class="items">{items}</ol>')
     if field.kind == "json" or not forms.fits(field, value):
         return show(value)
-    return mark_safe(f'<span class="as-typed">{markup.text(forms.text_of(field, value))}</span>')
+    typed = forms.text_of(field, value)
+    side = markup.direction(typed)
+    return mark_safe(f'<span class="as-typed" dir="{side}">{markup.text(typed)}</span>')
 
 
 def changes(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:

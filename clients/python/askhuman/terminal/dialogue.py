@@ -8,16 +8,19 @@ from askhuman import forms, wire
 from askhuman.forms import ABSENT, Field
 from askhuman.terminal.display import as_json, one_line, quoted
 from askhuman.terminal.keyboard import Keyboard
+from askhuman.text import is_blank
 from askhuman.wire import Reply, Request
 
 _YES_NO = Field("", "boolean", required=False, choices=[(True, "Yes"), (False, "No")])
+_ITEM_ACTIONS = Field("", "choice", choices=[(one, one) for one in ("keep", "edit", "remove")])
+_KEEPS = "An empty line keeps a value as it is."
 _HINTS = {
     "integer": "a whole number",
     "number": "a number",
     "boolean": "yes or no",
     "choices": "any, parted by commas",
     "date": "as 2030-12-31",
-    "datetime": "in UTC, as 2030-12-31 14:30",
+    "datetime": "as 2030-12-31 14:30",
     "time": "as 14:30",
     "json": "as JSON",
 }
@@ -27,11 +30,12 @@ class Skipped(Exception):
     pass
 
 
-def reply_to(request: Request, keyboard: Keyboard) -> Reply:
-    """Raises Skipped or NoInput where the person gives none."""
+def reply_to(request: Request, keyboard: Keyboard, refused: Reply | None = None) -> Reply:
+    """Starts from the values of a `refused` reply. Raises Skipped or NoInput if none is given."""
     if request.form is not None:
-        keyboard.say("An empty line in a required field skips this request.")
-        return Reply(data=_confirmed(keyboard, forms.read(request.form), ABSENT, "Send this?"))
+        keyboard.say(_KEEPS if refused else "An empty line in a required field skips this request.")
+        data = refused.data if refused else ABSENT
+        return Reply(data=_confirmed(keyboard, forms.read(request.form), data, "Send this?"))
     if not request.options:
         keyboard.say("Type your answer. An empty line skips.")
         return Reply(answer=_text(keyboard, pasted=True))
@@ -43,7 +47,7 @@ def reply_to(request: Request, keyboard: Keyboard) -> Reply:
     while True:
         text = _text(keyboard)
         if can_edit and request.action and text.lower() == "edit":
-            return _edited(keyboard, request.action)
+            return _edited(keyboard, request.action, refused.arguments if refused else None)
         try:
             return _choice(request, text)
         except forms.Unreadable as problem:
@@ -51,9 +55,10 @@ def reply_to(request: Request, keyboard: Keyboard) -> Reply:
 
 
 def _text(keyboard: Keyboard, *, pasted: bool = False) -> str:
-    if text := keyboard.read("", pasted=pasted).strip():
-        return text
-    raise Skipped
+    text = keyboard.read("", pasted=pasted)
+    if is_blank(text):
+        raise Skipped
+    return text.strip()
 
 
 def options_field(request: Request) -> Field:
@@ -90,10 +95,11 @@ def _choice(request: Request, text: str) -> Reply:
     return Reply(approved=approved, answer=note.strip())
 
 
-def _edited(keyboard: Keyboard, action: wire.Action) -> Reply:
-    keyboard.say("An empty line keeps a value as it is.")
+def _edited(keyboard: Keyboard, action: wire.Action, earlier: dict[str, Any] | None) -> Reply:
+    keyboard.say(_KEEPS)
     fields = forms.for_arguments(action.arguments, action.json_schema)
-    arguments = _confirmed(keyboard, fields, action.arguments, "Approve with these arguments?")
+    start = action.arguments if earlier is None else earlier
+    arguments = _confirmed(keyboard, fields, start, "Approve with these arguments?")
     return Reply(approved=True, arguments=arguments)
 
 
@@ -111,6 +117,8 @@ def _value(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
         return field.choices[0][0]
     if field.description:
         keyboard.say(quoted(field.description))
+    if field.error:
+        keyboard.say(f"The agent could not use the last answer:\n{quoted(field.error)}")
     if field.kind == "object":
         return _object(keyboard, field, before, path)
     if field.kind == "list":
@@ -123,11 +131,12 @@ def _wants(keyboard: Keyboard, question: str) -> bool:
 
 
 def _object(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
-    given = before if isinstance(before, dict) else {}
+    start = field.default if before is ABSENT else before
+    given = start if isinstance(start, dict) else {}
     is_optional = field.nullable or not field.required
     if is_optional and not given and not _wants(keyboard, f"Fill in {path}?"):
         return forms.blank(field) if before is ABSENT else before
-    values = {}
+    values = dict(given)
     for child in field.children:
         label = " / ".join(filter(None, [path, one_line(child.label or child.name)]))
         values[child.name] = _value(keyboard, child, given.get(child.name, ABSENT), label)
@@ -139,9 +148,16 @@ def _list(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
     before = field.default if before is ABSENT else before
     if isinstance(before, list) and before:
         keyboard.say(quoted(as_json(before)))
-        if not _wants(keyboard, f"Replace {path}?"):
+        if not _wants(keyboard, f"Change {path}?"):
             return before
     items: list[Any] = []
+    for number, item in enumerate(before if isinstance(before, list) else [], 1):
+        keyboard.say(quoted(as_json(item)))
+        action = _leaf(keyboard, _ITEM_ACTIONS, "keep", f"{path} {number}")
+        if action == "edit":
+            items.append(_value(keyboard, field.item, item, f"{path} {number}"))
+        elif action == "keep":
+            items.append(item)
     while _wants(keyboard, f"Add {'another' if items else 'an'} item to {path}?"):
         items.append(_value(keyboard, field.item, ABSENT, f"{path} {len(items) + 1}"))
     if items or isinstance(before, list):
@@ -151,19 +167,22 @@ def _list(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
 
 def _leaf(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
     kept = field.default if before is ABSENT else before
-    is_optional = kept is ABSENT and (field.nullable or not field.required)
-    hints = ", ".join(filter(None, [_HINTS.get(field.kind), "optional" * is_optional]))
+    field = forms.shaped_by(field, kept)
+    notes = [_HINTS.get(field.kind, ""), *forms.limits_of(field)]
+    if kept is ABSENT and (field.nullable or not field.required):
+        notes.append("optional")
+    hints = one_line(", ".join(filter(None, notes)))
     shown = one_line(forms.text_of(field, kept), 60)
     label = " ".join(filter(None, [path, hints and f"({hints})", shown and f"[{shown}]"]))
     if field.kind != "boolean":
         _list_choices(keyboard, field)
     while True:
         text = keyboard.read(label)
-        if not text.strip() and kept is not ABSENT:
+        if is_blank(text) and kept is not ABSENT:
             return kept
         try:
             return forms.parse(field, text)
         except forms.Unreadable as problem:
-            if not text.strip():
+            if is_blank(text):
                 raise Skipped from None
             keyboard.say(one_line(str(problem)))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from askhuman.text import visible
-from askhuman.wire import Request
+from askhuman.wire import Request, decision_of
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -62,8 +62,10 @@ def described(request: Request) -> str:
 def outcome(request: Request) -> str:
     """How a request stands, with what the person wrote."""
     if answer := request.response:
-        verb = {True: "Approved", False: "Rejected", None: "Answered"}[answer.approved]
-        parts = [f"{verb} by {one_line(', '.join(answer.approvers) or answer.respondent)}."]
+        who = one_line(", ".join(answer.approvers) or answer.respondent)
+        parts = [f"{decision_of(answer.approved).capitalize()} by {who}."]
+        if answer.repeat_of:
+            parts = [f"Rejected automatically: it repeats a request that {who} had just rejected."]
         if answer.selected_option and answer.approved is None:
             parts.append(quoted(answer.selected_option))
         if answer.answer and answer.answer != answer.selected_option:

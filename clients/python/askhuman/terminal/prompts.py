@@ -98,9 +98,10 @@ def show(prompt: Prompt, terminal: int) -> Request | None:
 
 
 def _converse(prompt: Prompt, keys: Keyboard) -> Request:
+    reply = None
     while True:
         try:
-            reply = dialogue.reply_to(prompt.request, keys)
+            reply = dialogue.reply_to(prompt.request, keys, reply)
             reply.respondent = os_user()
             return prompt.answerer(prompt.request.id, reply)
         except ValidationError as error:
