@@ -47,7 +47,9 @@ def test_a_mailed_patch_is_coloured_only_where_it_changes_something():
     assert kinds_in(markup.code_block(patch * 2)) == kinds * 2
 
 
-@pytest.mark.parametrize("draw", [markup.code_block, lambda diff: prose.render(f"x\n```\n{diff}```")])
+@pytest.mark.parametrize(
+    "draw", [markup.code_block, lambda diff: prose.render(f"x\n```\n{diff}```")]
+)
 def test_a_change_to_line_ends_can_be_seen(draw):
     assert "-a⟨CR⟩\n+a\n" in words_of(draw("@@ -1 +1 @@\n-a\r\n+a\n"))
     assert "CR" not in draw("@@ -1 +1 @@\n-a\r\n+b\r\n")
@@ -139,7 +141,15 @@ def test_hidden_characters_are_marked(source):
 
 @pytest.mark.parametrize(
     "unit",
-    ["[", "![a](", "*a _", "- a\n", "|a" * 99 + "\n" + "|-" * 99 + "\n", "http://a.b/(", "http://a."],
+    [
+        "[",
+        "![a](",
+        "*a _",
+        "- a\n",
+        "|a" * 99 + "\n" + "|-" * 99 + "\n",
+        "http://a.b/(",
+        "http://a.",
+    ],
     ids=range(7),
 )
 @pytest.mark.timeout(60)

@@ -287,7 +287,9 @@ def test_a_form_may_have_exactly_300_fields(agent, oncall, last):
 
 
 def test_invisible_characters_are_no_answer(agent, oncall):
-    assert "Write your answer." in oncall.open(agent.ask()).fill("Your answer", "\u200b").press().text
+    assert (
+        "Write your answer." in oncall.open(agent.ask()).fill("Your answer", "\u200b").press().text
+    )
     page = oncall.open(agent.ask(form=plain(str))).fill("Part", "\u200b \u2060").press()
     assert page.error_at("Part") == "Fill this in."
     assert "Say why" in page.fill("Reason", "\ufeff").press("dismiss").text

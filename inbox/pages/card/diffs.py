@@ -34,7 +34,9 @@ def kinds_of(lines: list[str]) -> Iterator[Kind]:
         elif _COMMIT.match(line):
             in_message, in_hunk = True, False
             yield "place"
-        elif in_message or (in_hunk and old == new == 0 and _is_signature(lines[index : index + 2])):
+        elif in_message or (
+            in_hunk and old == new == 0 and _is_signature(lines[index : index + 2])
+        ):
             yield "same"
         else:
             if old and not line.startswith(("+", "\\")):

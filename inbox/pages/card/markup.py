@@ -88,7 +88,9 @@ def _changed_line(line: str, shows_ending: bool) -> str:
     """With the spaces at its end marked, since they may be all that changed."""
     content = line.removesuffix("\r")
     words = content.rstrip()
-    spaces = f'<span class="trailing">{text(content[len(words) :])}</span>' if words != content else ""
+    spaces = (
+        f'<span class="trailing">{text(content[len(words) :])}</span>' if words != content else ""
+    )
     return text(words) + spaces + (_CARRIAGE_RETURN if shows_ending and content != line else "")
 
 
