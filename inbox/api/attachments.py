@@ -1,8 +1,6 @@
 """Takes agents' files."""
 
-from django.core.exceptions import SuspiciousOperation
 from django.http import HttpResponse
-from django.http.multipartparser import MultiPartParserError
 from ninja import Router
 
 from askhuman import wire
@@ -42,7 +40,7 @@ def upload_attachment(request: AgentCall) -> HttpResponse:
     """Upload a file of up to 10 MB, and give its id in a question's `attachments` within a day."""
     try:
         files = request.FILES.getlist("file")
-    except (MultiPartParserError, SuspiciousOperation):
+    except Exception:  # Django documents no error for a malformed upload
         raise Invalid("The body is not valid multipart/form-data with one file.") from None
     if len(files) != 1:
         raise Invalid("Send one file as the multipart field `file`, as curl -F file=@PATH does.")

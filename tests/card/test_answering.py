@@ -121,6 +121,30 @@ def test_a_quorum_shows_its_progress(agent, admin, sign_in):
     assert "By a@example.com and b@example.com." in first.open(request).text
 
 
+def test_an_admin_who_is_not_an_approver_is_told_why(agent, admin, sign_in):
+    admin.configure(people=PEOPLE, routes={"pay": TWO_OF_THREE})
+    request = agent.ask_to_run("pay", {"n": 1}, recipient="pay")
+    page = sign_in("boss@example.com", role="admin").open(request)
+    assert ('value="approve"' in page.html, 'value="reject"' in page.html) == (False, True)
+    assert "route" in page.html.partition('class="reply"')[2].partition("<form")[0]
+
+
+def test_a_repeated_rejection_is_not_shown_as_the_persons_act(agent, oncall):
+    first = agent.ask_to_run("drop", {"table": "users"}, conversation="run")
+    oncall.open(first).choose("Reject").fill("Note", "Too risky").press()
+    text = oncall.open(agent.ask_to_run("drop", {"table": "users"}, conversation="run")).text
+    assert "Rejected automatically" in text
+    assert "The reason given then: Too risky" in text
+    assert "By oncall@example.com" not in text
+
+
+def test_a_rule_that_could_not_read_an_argument_is_a_warning(agent, admin, oncall):
+    rule = {"name": "big", "action": "pay", "effect": "deny", "when": {"amount": {"minimum": 9}}}
+    admin.configure(rules=[rule])
+    assert "The rule big could not check amount" in oncall.open(agent.ask_to_run("pay", {})).text
+    assert "could not check" not in oncall.open(agent.ask_to_run("pay", {"amount": 1})).text
+
+
 def test_a_card_and_its_files_are_only_for_those_who_may_see_it(
     agent, admin, oncall, sign_in, stranger, link_to
 ):

@@ -93,7 +93,8 @@ def _context(visit: Visit, form: AnswerForm) -> dict[str, Any]:
 
 def _open_context(visit: Visit, request: Request) -> dict[str, Any]:
     limits = access.limits_of(request)
-    approvers = answers.approvers_of(request) if limits.quorum > 1 else []
+    votes = answers.votes_of(request) if limits.quorum > 1 else []
+    approvers = [vote.name for vote in votes]
     has_voted = visit.responder.name in approvers
     cannot_approve = _refusal(access.check_may_approve, request, visit.responder)
     can_approve = not (cannot_approve or has_voted)
@@ -104,6 +105,8 @@ def _open_context(visit: Visit, request: Request) -> dict[str, Any]:
         "can_edit": can_approve and approvals.is_editable(request, limits) and _has_fields(request),
         "quorum": limits.quorum,
         "approvers": approvers,
+        "comments": [vote for vote in votes if vote.comment],
+        "doubts": (request.rule or {}).get("doubts", {}).items(),
         "has_voted": has_voted,
         "asks_name": visit.responder.source == "reply_link" and not visit.responder.verified,
     }

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 
+from adapters import registry
 from askhuman import wire
 from inbox.models import EventType, Request
 
 _SOURCES = {
     "inbox": "in the inbox",
     "reply_link": "through a reply link",
-    "slack": "in Slack",
-    "telegram": "in Telegram",
-    "sms": "by SMS",
-    "whatsapp": "on WhatsApp",
     "admin": "with an admin token",
     "terminal": "in a terminal",
 }
@@ -52,7 +49,8 @@ def _answered(request: Request) -> Ending:
     if response.source == "policy":
         return Ending(state, title, f"By the rule {response.respondent}; nobody was asked.")
     name = response.respondent + ("" if response.verified else " (not verified)")
-    detail = f"By {name}, {_SOURCES[response.source]}."
+    where = _SOURCES.get(response.source) or registry.source_in_words(response.source)
+    detail = f"By {name}, {where}."
     if len(response.approvers) > 1:
         detail = f"By {', '.join(response.approvers[:-1])} and {response.approvers[-1]}."
     if response.repeat_of:

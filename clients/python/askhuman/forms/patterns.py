@@ -124,8 +124,9 @@ def _run(atom: str, repeat: str | None) -> str:
 
 def _members(atom: str, ending: str) -> str:
     members: list[str] = []
-    for one in _MEMBER.findall(atom[1:-1]) if atom.startswith("[") else [atom]:
-        if one == "\\" or not (atom.startswith("[") or one in _SHORTHANDS or _literal(one)):
+    is_class = atom.startswith("[") and len(atom) > 2
+    for one in _MEMBER.findall(atom[1:-1]) if is_class else [atom]:
+        if one == "\\" or not (is_class or one in _SHORTHANDS or _literal(one)):
             raise _TooIntricate
         members += _SHORTHANDS.get(one, [one.removeprefix("\\")])
     if {"a-z", "A-Z"} <= set(members):
