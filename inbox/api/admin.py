@@ -4,9 +4,10 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
+from django.db import transaction
 from django.http import HttpResponse
 from ninja import Router
-from pydantic import RootModel
+from pydantic import Field, RootModel
 
 from askhuman import wire
 from inbox.api.auth import AdminCall, AdminToken
@@ -14,9 +15,11 @@ from inbox.api.parameters import IdPrefix, Limit, QueryText, replies
 from inbox.models import Key, Request
 from inbox.services.accounts import people
 from inbox.services.browsing import search
+from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config, config_files
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import answers, reading
+from inbox.services.delivery import advice
+from inbox.services.lifecycle import answers, changes, reading
 from inbox.services.lifecycle.access import Responder
 from inbox.web import JsonResponse
 
@@ -40,6 +43,18 @@ class Event(wire.Output):
 
 class EventList(wire.Output):
     items: list[Event]
+
+
+class SavedConfig(Config):
+    effects: list[str] = Field([], description="What the change does to open requests and routes.")
+    warnings: list[str] = Field([], description="What is allowed, yet will not work as it seems.")
+
+
+_SAVED_CONFIG = {**replies(SavedConfig), 412: wire.Error}
+
+
+class _Outdated(Refusal):
+    status, code = 412, "changed"
 
 
 def _actor(request: AdminCall) -> str:
@@ -89,13 +104,42 @@ def list_events(request: AdminCall, request_id: str) -> HttpResponse:
 
 @router.get("/config", response=replies(Config))
 def get_config(request: AdminCall) -> HttpResponse:
-    """The routing configuration, with its secrets masked."""
-    return JsonResponse(RootModel[dict[str, Any]](config.view()))
+    """The routing configuration, with its secrets masked. Its version is in `ETag`."""
+    shown, version = config.versioned_view()
+    return _config_response(shown, version)
 
 
-@router.put("/config", response=replies(Config), openapi_extra=_TAKES_CONFIG)
-def put_config(request: AdminCall) -> HttpResponse:
-    """Replace the configuration. A masked secret is kept, unless its destination changed."""
+@router.put("/config", response=_SAVED_CONFIG, openapi_extra=_TAKES_CONFIG)
+def put_config(request: AdminCall, dry_run: bool = False) -> HttpResponse:
+    """Replace the configuration. A masked secret is kept, unless its destination changed.
+
+    With `If-Match`, a version other than the one that was read is not overwritten (412).
+    With `dry_run`, the reply is the same but nothing is saved.
+    """
     # Read as a file is, so that a repeated key is refused.
-    config.save(config_files.parse(request.body, "The body"), actor=_actor(request))
-    return get_config(request)
+    given, actor = config_files.parse(request.body, "The body"), _actor(request)
+    with transaction.atomic():
+        with changes.applying(actor, confirmed=True) as effects:
+            _check_version(request)
+            config.save(given, actor=actor)
+        shown, version = config.versioned_view()
+        remarks = {"effects": effects, "warnings": advice.on_everything(config.current())}
+        transaction.set_rollback(dry_run)
+    shown |= {name: sentences for name, sentences in remarks.items() if sentences}
+    return _config_response(shown, None if dry_run else version)
+
+
+def _check_version(request: AdminCall) -> None:
+    if (header := request.headers.get("If-Match")) is None:
+        return
+    # A proxy that compresses a reply marks its tag as weak, and scripts often drop the quotes.
+    tags = {tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")}
+    if not tags & {"*", config.version()}:
+        raise _Outdated("The configuration has changed since that version; read it again.")
+
+
+def _config_response(shown: dict[str, Any], version: str | None) -> HttpResponse:
+    response = JsonResponse(RootModel[dict[str, Any]](shown))
+    if version:
+        response["ETag"] = f'"{version}"'
+    return response

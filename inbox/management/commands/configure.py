@@ -5,18 +5,22 @@ import subprocess
 import sys
 import tempfile
 from argparse import ArgumentParser
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 
 from askhuman.text import visible
 from inbox.management import base, channel_dialogue, processes, prompts
 from inbox.services.common.errors import Invalid, Refusal, validated
 from inbox.services.configuration import catalog, config, config_files
+from inbox.services.configuration.config_schema import Rule
 from inbox.services.delivery import advice
+from inbox.services.lifecycle import changes
 
 
 def _read(file: str) -> dict[str, Any]:
@@ -30,7 +34,7 @@ def _as_text() -> str:
 
 
 def _count(items: Any, noun: str) -> str:
-    return f"{len(items)} {noun}{'' if len(items) == 1 else 's'}"
+    return f"{len(items)} {noun}{pluralize(len(items))}"
 
 
 def _parts() -> list[str]:
@@ -43,14 +47,28 @@ def _parts() -> list[str]:
     ]
 
 
-@transaction.atomic
-def _removed_by(given: dict[str, Any]) -> list[str]:
-    """Found by a save that is rolled back, so that no lock is held while a person decides."""
-    before = _parts()
-    config.save(given, actor=base.os_actor(), on_host=True)
-    kept = set(_parts())
-    transaction.set_rollback(True)
-    return [part for part in before if part not in kept]
+def _save(given: dict[str, Any], *, confirmed: bool, based_on: str | None = None) -> list[str]:
+    """Gives the effects."""
+    with changes.applying(base.os_actor(), confirmed=confirmed) as effects:
+        config.save(given, actor=base.os_actor(), on_host=True, based_on=based_on)
+    return effects
+
+
+@contextmanager
+def _rolled_back() -> Iterator[None]:
+    """For finding what a save would do, so that no lock is held while a person decides."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def _save_rules(rules: list[Rule], based_on: list[Rule]) -> list[str]:
+    actor = base.os_actor()
+    with changes.applying(actor, confirmed=True) as effects, config.editing(actor=actor) as draft:
+        if draft["rules"] != based_on:
+            raise config.Changed
+        draft["rules"] = rules
+    return effects
 
 
 def _is_declined(question: str) -> bool:
@@ -115,18 +133,35 @@ class Command(base.Command):
 
     def _warn(self) -> None:
         for warning in advice.on_everything(config.current()):
-            self.stderr.write(f"Warning: {warning}", self.style.WARNING)
+            self.stderr.write(visible(f"Warning: {warning}"), self.style.WARNING)
+
+    def _say(self, sentences: list[str]) -> None:
+        for sentence in sentences:
+            self.stdout.write(visible(sentence))
 
     def _replace(self, given: dict[str, Any], *, dry_run: bool) -> None:
-        if removed := _removed_by(given):
-            self.stdout.write(visible(f"The file removes {', '.join(removed)}."))
-            if not dry_run and _is_declined("Replace the configuration?"):
-                return self.stdout.write("Nothing was saved.")
-        with transaction.atomic():
-            config.save(given, actor=base.os_actor(), on_host=True)
-            self._report("This would save" if dry_run else "Saved")
-            transaction.set_rollback(dry_run)
-        return None
+        with _rolled_back():
+            before = _parts()
+            effects = _save(given, confirmed=True)
+            kept = set(_parts())
+            if removed := [part for part in before if part not in kept]:
+                self._say([f"The file removes {', '.join(removed)}."])
+            self._say(effects)
+            if dry_run:
+                return self._report("This would save")
+        if (removed or effects) and _is_declined("Replace the configuration?"):
+            return self.stdout.write("Nothing was saved.")
+        self._say([effect for effect in _save(given, confirmed=True) if effect not in effects])
+        return self._report()
+
+    def _save_edit(self, given: dict[str, Any], based_on: str) -> None:
+        try:
+            _save(given, confirmed=False, based_on=based_on)
+        except changes.NeedsConfirmation as unconfirmed:
+            self._say(unconfirmed.effects)
+            if _is_declined("Save it?"):
+                raise Invalid("The change was not confirmed.") from None
+            _save(given, confirmed=True, based_on=based_on)
 
     def _ask(self, name: str | None) -> None:
         channel_type = channel_dialogue.type_named(name) if name else channel_dialogue.choose_type()
@@ -164,7 +199,7 @@ class Command(base.Command):
                 given = config_files.read(file)
                 if given == json.loads(original):
                     return self.stdout.write("Nothing was changed.")
-                config.save(given, actor=base.os_actor(), on_host=True, based_on=based_on)
+                self._save_edit(given, based_on)
                 return self._report()
             except Invalid as error:
                 if not sys.stdin.isatty():
@@ -188,10 +223,10 @@ class Command(base.Command):
         if dropped := {rule.name for rule in before} - {rule.name for rule in rules}:
             names = visible(", ".join(sorted(dropped)))
             self.stdout.write(f"Rules of an earlier catalog would be removed: {names}.")
-        if dry_run or ((unasked or dropped) and _is_declined("Save the rules?")):
+        with _rolled_back():
+            effects = _save_rules(rules, before)
+        self._say(effects)
+        if dry_run or ((unasked or dropped or effects) and _is_declined("Save the rules?")):
             return self.stdout.write("Nothing was saved.")
-        with config.editing(actor=base.os_actor()) as draft:
-            if config.current().rules != before:
-                raise config.Changed
-            draft["rules"] = [rule.model_dump() for rule in rules]
+        _save_rules(rules, before)
         return self._report()

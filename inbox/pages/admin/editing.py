@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,6 +13,7 @@ from django.utils.text import capfirst
 from inbox.pages.guards import SignedInRequest
 from inbox.services.common.errors import Invalid, Refusal, place
 from inbox.services.configuration import config
+from inbox.services.lifecycle import changes
 from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]
@@ -34,11 +34,13 @@ class PartForm(forms.Form):
     """Edits one part of the settings. Whatever stops a save, what was typed stays in the form."""
 
     version = forms.CharField(widget=forms.HiddenInput, required=False)
+    confirmed = forms.CharField(widget=forms.HiddenInput, required=False)
     # Where the part is in the configuration, so that a refusal can be shown at its field.
     path: tuple[str | int, ...] = ()
 
     def __init__(self, data: QueryDict | None, initial: dict[str, Any]) -> None:
         super().__init__(data, initial={"version": self.current_version(), **initial})
+        self.effects: list[str] = []  # of a save that waits to be confirmed
 
     def part(self) -> object:
         """What this form edits, as it is stored now. None if it is new, or has been deleted."""
@@ -58,9 +60,15 @@ class PartForm(forms.Form):
             self.keep_typing()
         elif not self.is_valid():
             return False
+        # A confirmation holds only for the very values whose effects were shown.
+        values = [field.value() for field in self if field.name != "confirmed"]
+        asked_for = config.version_of([delete, values])
         try:
-            with transaction.atomic():
+            with changes.applying(actor, confirmed=self["confirmed"].data == asked_for):
                 self._write(actor, delete=delete)
+        except changes.NeedsConfirmation as unconfirmed:
+            self.effects = unconfirmed.effects
+            self.resubmit_with(confirmed=asked_for)
         except config.Changed:
             self.resubmit_with(version=self.current_version())
             self.add_error(None, _DELETED if self.part() is None else _CHANGED)

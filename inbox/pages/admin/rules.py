@@ -15,7 +15,7 @@ from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.admin.fields import JsonObjectField
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import keys
-from inbox.services.common.errors import NotFound
+from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Cost, Rule, Sensitivity
 from inbox.services.delivery import advice
@@ -113,20 +113,30 @@ class SampleForm(forms.Form):
         return rules.decide(config.current().rules, given["agent"], given["action"], arguments)
 
 
-def _order_version() -> str:
-    return config.version_of([rule.name for rule in config.current().rules])
+class MoveForm(PartForm):
+    swap = forms.IntegerField(widget=forms.HiddenInput, min_value=0)  # with the rule after it
+    outcome: tuple[str, str] | None = None
 
+    def part(self) -> object:
+        return list(config.current().rules_by_name)
 
-def _move(http: SignedInRequest) -> None:
-    with config.editing(actor=http.user.email) as draft:
-        listed = draft["rules"]
-        places = {str(index): index for index in range(len(listed) - 1)}
-        upper = places.get(http.POST["swap"])
-        if upper is None or http.POST.get("version") != _order_version():
-            messages.error(http, "Someone else changed the rules meanwhile, so nothing was moved.")
-            return
+    def apply(self, draft: Draft, actor: str) -> None:
+        upper, listed = self.cleaned_data["swap"], draft["rules"]
+        if self.data.get("version") != self.current_version() or upper + 1 >= len(listed):
+            raise Conflict("Someone else changed the rules meanwhile, so nothing was moved.")
         listed[upper], listed[upper + 1] = listed[upper + 1], listed[upper]
-    messages.success(http, f"{listed[upper].name} now comes before {listed[upper + 1].name}.")
+        self.outcome = listed[upper].name, listed[upper + 1].name
+
+
+def _move(http: SignedInRequest) -> HttpResponse:
+    form = MoveForm(http.POST, {})
+    if form.save(http.user.email) and form.outcome:
+        messages.success(http, f"{form.outcome[0]} now comes before {form.outcome[1]}.")
+    elif form.effects:
+        return editing.page(http, "rule_move", form)
+    for error in form.non_field_errors():
+        messages.error(http, str(error))
+    return redirect(http.get_full_path())
 
 
 def _hidden_by(shown: list[tuple[int, Rule]]) -> dict[str, str]:
@@ -168,8 +178,7 @@ def _rows(shown: list[tuple[int, Rule]]) -> list[dict[str, Any]]:
 
 def rule_list(http: SignedInRequest) -> HttpResponse:
     if "swap" in http.POST:
-        _move(http)
-        return redirect(http.get_full_path())
+        return _move(http)
     form = SampleForm(editing.posted(http))
     every_rule, words = config.current().rules, listing.search_words(http)
     found = [
@@ -185,7 +194,7 @@ def rule_list(http: SignedInRequest) -> HttpResponse:
         page=page,
         rows=_rows(list(page)),
         count=len(every_rule),
-        version=_order_version(),
+        version=MoveForm(None, {}).current_version(),
         verdict=form.verdict(),
     )
 

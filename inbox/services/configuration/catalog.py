@@ -14,14 +14,14 @@ PREFIX = "catalog:"
 
 
 class _Governance(BaseModel):
-    requires_hitl: bool = False
+    requires_hitl: bool = True  # only a tool that says so runs unasked
     cost: Cost
     data_sensitivity: Sensitivity
 
     @model_validator(mode="before")
     @classmethod
-    def _no_slip_lets_it_run(cls, given: Any) -> Any:
-        """Unknown fields are ignored, as Teal does, but not one that was meant to ask a person."""
+    def _refuse_misspelling(cls, given: Any) -> Any:
+        """Unknown fields are ignored, as Teal does, but not one that was meant to be this one."""
         if isinstance(given, dict) and "requires_hitl" not in given:
             for name in given:
                 if "hitl" in name.lower():

@@ -10,6 +10,9 @@ from inbox.services.configuration.differences import Difference
 
 PartT = TypeVar("PartT")
 
+# The API adds these to its reply to a save, and a script may send that reply back.
+_REMARKS = ("effects", "warnings")
+
 
 def _channel(channel: Channel) -> dict[str, Any]:
     shown = channel.model_dump(exclude_defaults=True)
@@ -62,7 +65,7 @@ def reusing(saved: Config, given: object) -> object:
     """`given`, with the compiled route or rule in place of each that it repeats."""
     if not isinstance(given, dict):
         return given
-    given = dict(given)
+    given = {name: value for name, value in given.items() if name not in _REMARKS}
     if isinstance(routes := given.get("routes"), dict):
         given["routes"] = {
             name: _reused(one, saved.routes.get(name), _route) for name, one in routes.items()
