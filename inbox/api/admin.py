@@ -21,6 +21,7 @@ from inbox.services.configuration.config_schema import Config
 from inbox.services.delivery import advice
 from inbox.services.lifecycle import answers, changes, reading
 from inbox.services.lifecycle.access import Responder
+from inbox.services.reports import audit_trail
 from inbox.web import JsonResponse
 
 router = Router(auth=AdminToken(), tags=["Admins"], by_alias=True)
@@ -98,8 +99,8 @@ def answer_request(request: AdminCall, request_id: str, reply: wire.Reply) -> Ht
 @router.get("/requests/{request_id}/events", response=replies(EventList))
 def list_events(request: AdminCall, request_id: str) -> HttpResponse:
     """A request's audit trail, oldest first."""
-    events = reading.get(request_id).events.order_by("pk").values(*Event.model_fields)
-    return JsonResponse(EventList.model_validate({"items": list(events)}))
+    events = audit_trail.of_request(reading.get(request_id))
+    return JsonResponse(EventList.model_validate({"items": events}))
 
 
 @router.get("/config", response=replies(Config))

@@ -76,7 +76,9 @@ class TestSecrets:
     )
     def test_must_be_given_again_for_a_new_destination(self, save, change):
         save(channels=[mail()])
-        with pytest.raises(Invalid, match=r"channels\[0\].settings.password must be given again"):
+        with pytest.raises(
+            Invalid, match=r"channels\[0\].settings.password: This must be given again"
+        ):
             save(channels=[mail(password=MASK, **change)], on_host=True)
 
     def test_cannot_be_borrowed_by_another_channel(self, save):

@@ -265,6 +265,9 @@ class TestQuestions:
         assert (done.status, "--from-file" in done.err) == (1, True)
 
 
+FREE = {"requires_hitl": False}
+
+
 def catalog(**tools):
     labels = {"cost": "high", "data_sensitivity": "sensitive"}
     listed = [
@@ -280,7 +283,11 @@ def effect_on(name):
 
 class TestCatalog:
     def test_makes_rules_and_lists_what_runs_unasked(self, run, file):
-        tools = {"bank-pay": {"requires_hitl": True}, "bank-*": {}, "bank-get[0]": {"cost": "low"}}
+        tools = {
+            "bank-pay": {"requires_hitl": True},
+            "bank-*": FREE,
+            "bank-get[0]": {**FREE, "cost": "low"},
+        }
         done = run("configure", "--from-catalog", file(catalog(**tools)))
         assert done.out.splitlines()[:3] == [
             "2 of 3 tools would run unasked.",
@@ -291,13 +298,18 @@ class TestCatalog:
         assert [effect_on(name) for name in ("bank-close", "bank-get0")] == ["ask", "ask"]
         assert config.current().rules[0].data_sensitivity == "sensitive"
 
+    def test_a_tool_that_does_not_say_asks(self, run, file):
+        done = run("configure", "--from-catalog", file(catalog(pay={}, send={"approval": True})))
+        assert "0 of 2 tools would run unasked" in done.out
+        assert [effect_on(name) for name in ("pay", "send")] == ["ask", "ask"]
+
     def test_the_admins_own_rules_come_first_and_are_owned_up_to(self, run, save, file):
         own = [
             {"name": "never", "action": "*-close", "effect": "deny"},
             {"name": "trusting", "action": "*-pay", "effect": "allow"},
         ]
         save(rules=own)
-        tools = {"bank-pay": {"requires_hitl": True}, "bank-close": {}}
+        tools = {"bank-pay": {"requires_hitl": True}, "bank-close": FREE}
         done = run("configure", "--from-catalog", file(catalog(**tools)))
         assert "1 of 2 tools would run unasked.\n  bank-pay (by your rule trusting)" in done.out
         assert effect_on("bank-close") == "deny"
@@ -315,7 +327,7 @@ class TestCatalog:
         assert found == [("pay", "ask", "ops"), ("get", "deny", None)]
 
     def test_a_terminal_is_asked_first(self, run, file):
-        run("configure", "--from-catalog", file(catalog(pay={})), typed=[""], terminal=True)
+        run("configure", "--from-catalog", file(catalog(pay=FREE)), typed=[""], terminal=True)
         run("configure", "--from-catalog", file(catalog(pay={})), "--dry-run")
         assert config.current().rules == []
 

@@ -211,6 +211,6 @@ def _edit(http: SignedInRequest, form: ChannelForm) -> HttpResponse:
         label=state["label"],
         broken=state.get("broken"),
         health=form.saved and state.get("health"),
-        vendor_step=channel_fields.vendor_step(shown.type, form.channel_id or None),
+        setup_steps=channel_fields.setup_steps(shown.type, form.channel_id or None),
         warnings=advice.on_links([shown]),
     )

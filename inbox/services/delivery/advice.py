@@ -32,7 +32,7 @@ def on_everything(configuration: Config) -> list[str]:
 
 def on_links(among: list[Channel]) -> list[str]:
     """A webhook's links are followed by a program, which may well run on this machine."""
-    for_people = any(one.enabled and one.type not in ("webhook", *BUILT_IN_TYPES) for one in among)
+    for_people = any(one.enabled and channel_settings.is_read_by_people(one) for one in among)
     return [warning] if for_people and (warning := channels.link_warning()) else []
 
 
@@ -76,8 +76,10 @@ class _RouteReview:
     """Reads people once, however many routes name them."""
 
     def __init__(self, configuration: Config) -> None:
-        self._usable = {
-            one.id: one for one in configuration.channels if channel_settings.is_usable(one)
+        self._sending = {
+            one.id: one
+            for one in configuration.channels
+            if one.enabled and one.type not in BUILT_IN_TYPES
         }
         self._with_address: dict[str, set[str]] = {}
 
@@ -106,15 +108,17 @@ class _RouteReview:
             if able < route.quorum:
                 yield f"needs {route.quorum} approvals, and only {able} can answer"
         for step in route.steps:
-            for channel in filter(None, map(self._usable.get, step.channels)):
+            for channel in filter(None, map(self._sending.get, step.channels)):
                 yield from self._on_channel(channel, step, route)
 
     def _on_channel(self, channel: Channel, step: Step, route: Route) -> Iterator[str]:
+        if channel_settings.why_broken(channel):
+            yield f"uses {channel.id}, which is broken"
+            return
         if not step.people and not channel_settings.has_destination(channel):
             yield f"uses {channel.id}, which has no destination of its own, and names nobody"
         kind = channel_settings.contact_kind(channel)
         if kind and kind != EMAIL and (lacking := self._without_address(kind.name, step.people)):
             yield f"cannot reach {few_of(lacking)} on {channel.id} without a {kind.label}"
-        has_buttons = "allowed_user_ids" in channel_settings.model_of(channel.type).model_fields
-        if has_buttons and not route.people and not channel.settings.get("allowed_user_ids"):
-            yield f"uses {channel.id}, whose buttons nobody may press; set its allowed_user_ids"
+        if not route.people and (name := channel_settings.empty_sender_list(channel)):
+            yield f"uses {channel.id}, whose buttons nobody may press; set its {name}"
