@@ -92,7 +92,8 @@ def get_any_request(request: AdminCall, request_id: str) -> HttpResponse:
 def answer_request(request: AdminCall, request_id: str, reply: wire.Reply) -> HttpResponse:
     """200 for the one answer that wins, and 409 for the rest."""
     source: wire.Source = "admin" if isinstance(request.auth, Key) else "terminal"
-    responder = Responder(source, (reply.respondent or "").strip() or source)
+    token = _actor(request) if isinstance(request.auth, Key) else ""
+    responder = Responder(source, (reply.respondent or "").strip() or source, token=token)
     return JsonResponse(reading.to_wire(answers.answer(reading.get(request_id), reply, responder)))
 
 

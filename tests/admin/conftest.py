@@ -7,13 +7,16 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 
 from inbox.services.configuration import config
+from inbox.services.lifecycle import changes
 
 
 @pytest.fixture
 def save(installation):
-    return lambda on_host=False, based_on=None, **given: config.save(
-        given, actor="test", on_host=on_host, based_on=based_on
-    )
+    def save(on_host=False, based_on=None, **given):
+        with changes.applying("test", confirmed=True):
+            config.save(given, actor="test", on_host=on_host, based_on=based_on)
+
+    return save
 
 
 class Ran(NamedTuple):

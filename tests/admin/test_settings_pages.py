@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from adapters.registry import ADAPTERS
+from adapters import registry
 from askhuman.text import MASK
 from inbox.models import Agent, Request
 from inbox.pages.admin.urls import urlpatterns
@@ -43,7 +43,7 @@ def test_a_form_with_junk_in_every_field_is_no_server_error(boss, save, sink, ag
 
 
 class TestChannels:
-    @pytest.mark.parametrize("channel_type", ADAPTERS)
+    @pytest.mark.parametrize("channel_type", registry.installed())
     def test_every_setting_of_every_type_has_a_field(self, boss, channel_type):
         page = boss.open(f"/settings/channels/new?type={channel_type}")
         fields = channel_fields.fields_of(channel_type)
@@ -94,7 +94,7 @@ class TestChannels:
         page = boss.open("/settings/channels/edit?name=hook")
         assert "The route ops uses this channel" in page.submit(do="delete").text
         boss.open("/settings/routes/edit?name=ops").submit(do="delete")
-        page.submit(do="delete")
+        page.submit(do="delete").submit(do="delete")
         assert (config.current().channels, config.current().default_channels) == ([], [])
 
     def test_loopback_links_are_warned_of(self, boss, settings):
@@ -186,7 +186,7 @@ class TestRules:
         for amount, verdict in (
             ("5", "Allowed without"),
             ("50", "Denied."),
-            ('"5"', "another type"),
+            ('"five"', "Denied."),
         ):
             tried = page.submit(
                 action="refund", agent="default", arguments=f'{{"amount": {amount}}}'

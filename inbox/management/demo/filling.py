@@ -14,7 +14,7 @@ from inbox.models import Person, Request, clock
 from inbox.services.accounts import keys
 from inbox.services.configuration import config
 from inbox.services.intake import asking
-from inbox.services.lifecycle import answers, attachments, presence, reading
+from inbox.services.lifecycle import answers, attachments, changes, presence, reading
 from inbox.services.lifecycle.access import Responder
 
 _HISTORY_DAYS = 30
@@ -25,7 +25,8 @@ _PAST_REFUNDS = 120
 def fill() -> Person:
     """Gives the admin to sign in as."""
     samples = tomllib.loads(Path(__file__).with_name("samples.toml").read_text(encoding="utf-8"))
-    config.save(samples["config"], actor="demo")
+    with changes.applying("demo", confirmed=True):
+        config.save(samples["config"], actor="demo")
     now = clock.now()
     for sample in sorted(samples["requests"] + _past_refunds(), key=lambda one: -one["minutes"]):
         _play(sample, now - timedelta(minutes=sample.pop("minutes")))

@@ -46,8 +46,9 @@ class RuleForm(PartForm):
     when = JsonObjectField(
         label="Only when the arguments match",
         required=False,
-        help_text="A JSON Schema for each argument. If one is missing or of another type, a "
-        "person is asked. A rule that allows must list every argument of the call.",
+        help_text="A JSON Schema for each argument. A call in which one is missing or of another "
+        "type is never allowed. A rule that allows must list every argument of the call, and its "
+        "patterns must match the whole text.",
     )
     effect = forms.ChoiceField(
         choices=_EFFECTS, initial="ask", widget=forms.RadioSelect(attrs={"class": "options"})
