@@ -1,4 +1,4 @@
-"""The web process: sends each connection to its door, and runs what lives on the event loop."""
+"""The web process: routes each connection, and runs what lives on the event loop."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,18 +14,17 @@ from inbox.live.routing import sockets  # noqa: E402
 from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
 from inbox.runtime import events, threads, waiting  # noqa: E402
 from inbox.services.lifecycle import presence  # noqa: E402
-from inbox.web import DjangoApp  # noqa: E402
+from inbox.web import API_PATHS, DjangoApp  # noqa: E402
 
 _PREFIX = settings.FORCE_SCRIPT_NAME or ""
-_API_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/", "/health", "/ready"))
+_API_PATHS = tuple(_PREFIX + path for path in API_PATHS)
 _SLOW_API_PATHS = tuple(
     _PREFIX + path for path in ("/v1/attachments", "/api/admin/config", "/api/twilio/", "/metrics")
 )
 _HTTPS = settings.PUBLIC_URL.startswith("https:")
 
-_api = DjangoApp(threads.quick, browser=False)
-_slow_api = DjangoApp(threads.pages, browser=False)
-_pages = DjangoApp(threads.pages, browser=True)
+_quick = DjangoApp(threads.quick)
+_slow = DjangoApp(threads.pages)
 # By the first part of the path.
 _protocols = {
     "a2a": ProtocolApp("inbox.protocols.a2a.server:application"),
@@ -60,7 +59,6 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         return await sockets(scope, receive, send)  # type: ignore[arg-type]
     if protocol := _protocols.get(scope["path"][len(_PREFIX) + 1 :].partition("/")[0]):
         return await protocol(scope, receive, send)
-    if scope["path"].startswith(_SLOW_API_PATHS):
-        return await _slow_api(scope, receive, send)
-    door = _api if scope["path"].startswith(_API_PATHS) else _pages
-    return await door(scope, receive, send)
+    if scope["path"].startswith(_API_PATHS) and not scope["path"].startswith(_SLOW_API_PATHS):
+        return await _quick(scope, receive, send)
+    return await _slow(scope, receive, send)

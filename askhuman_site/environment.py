@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import environ
 from filelock import FileLock
@@ -63,7 +63,20 @@ def redis_url() -> str:
         _refuse("ASKHUMAN_REDIS_URL must start with redis:// or rediss://.")
     if url and not text("DATABASE_URL"):
         _refuse("ASKHUMAN_REDIS_URL needs ASKHUMAN_DATABASE_URL: SQLite serves one process only.")
-    return url
+    return _verifying(url) if urlsplit(url).scheme == "rediss" else url
+
+
+def _verifying(url: str) -> str:
+    """Spells out the certificate checks, which Celery would otherwise leave off."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    # Celery takes both spellings and reads any other as "none"; redis-py takes only this one.
+    required = query.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if required not in ("required", "optional", "none"):
+        _refuse("ssl_cert_reqs in ASKHUMAN_REDIS_URL must be required, optional or none.")
+    query["ssl_cert_reqs"] = required
+    query.setdefault("ssl_check_hostname", "false" if required == "none" else "true")
+    return parts._replace(query=urlencode(query)).geturl()
 
 
 def database(data_dir: DataDir) -> dict[str, Any]:

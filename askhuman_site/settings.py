@@ -14,6 +14,8 @@ PUBLIC_URL = environment.public_url()
 RATE_LIMIT = environment.positive_integer("RATE_LIMIT", 6000)
 # Set by the command that runs an embedded engine, whose socket also takes answers.
 EMBEDDED = False
+# Set by the engine to the path of the socket that it opens, where agents need no key.
+TRUSTED_SOCKET = ""
 METRICS_TOKEN = environment.text("METRICS_TOKEN")
 SECRET_KEY = environment.secret_key(DATA_DIR)
 SECRET_KEY_FALLBACKS = environment.text("OLD_SECRET_KEY").split()
@@ -37,8 +39,8 @@ INSTALLED_APPS = [
     "ninja",
 ]
 
-# For pages only: API paths are served without middleware.
 MIDDLEWARE = [
+    "inbox.web.ApiMiddleware",  # the rest is for pages only
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -68,7 +70,7 @@ TEMPLATES = [
     }
 ]
 
-# Connections belong to the bounded pools in inbox.threads, which keep them open.
+# Connections belong to the bounded pools in inbox.runtime.threads, which keep them open.
 DATABASES = {"default": {**environment.database(DATA_DIR), "CONN_MAX_AGE": None}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

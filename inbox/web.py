@@ -1,28 +1,40 @@
 """Serves Django's views from ASGI on a bounded pool.
 
-Django's own ASGI handler starts a thread for each request. Here all socket work stays on the
-event loop, so stalled clients and waiting agents cost no thread.
+Django's own ASGI handler starts a thread for each request. Here its WSGI application runs on the
+pool and all socket work stays on the event loop, so stalled clients and waiting agents cost no
+thread.
 """
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 from io import BytesIO
 from typing import Any
 
-from django.conf import settings
-from django.core.handlers.asgi import ASGIRequest
-from django.core.handlers.base import BaseHandler
-from django.core.handlers.exception import convert_exception_to_response
-from django.db import connections
-from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
-from django.urls import set_script_prefix
+from django.core.signals import request_finished, request_started
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, connections
+from django.http import (
+    FileResponse,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    StreamingHttpResponse,
+)
+from django.urls import resolve
 from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
 from askhuman import wire
 from inbox.runtime import threads, waiting
 from inbox.services.common.errors import Refusal, TooLarge, TooSlow, Unavailable
+
+API_PATHS = ("/v1/", "/api/", "/health", "/ready", "/metrics")
+# The key in `request.META` for the path of the Unix socket that a call came over, if it did.
+UNIX_SOCKET = "askhuman.unix_socket"
 
 _STALL_SECONDS = 30
 _BODY_SECONDS = 300
@@ -52,7 +64,7 @@ async def read_body(scope: Scope, receive: Receive) -> bytes | None:
     """The whole body, or None if the client left. Refuses one that is too large or too slow."""
     is_upload = scope["path"].endswith("/v1/attachments")
     limit = wire.MAX_ATTACHMENT_BYTES if is_upload else wire.MAX_BODY_BYTES
-    allowed = limit + _UPLOAD_ENVELOPE_BYTES * is_upload
+    allowed = limit + _UPLOAD_ENVELOPE_BYTES if is_upload else limit
     announced = next((value for name, value in scope["headers"] if name == b"content-length"), b"0")
     body = bytearray()
     loop = asyncio.get_running_loop()
@@ -71,16 +83,79 @@ async def read_body(scope: Scope, receive: Receive) -> bytes | None:
     raise TooLarge(f"The body is over the limit of {limit >> 20} MB.")
 
 
-class DjangoApp(BaseHandler):
-    def __init__(self, pool: threads.Pool, *, browser: bool) -> None:
+class ApiMiddleware:
+    """First in MIDDLEWARE. Takes API calls straight to their views: the rest is for browsers."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._get_page = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if not request.path_info.startswith(API_PATHS):
+            return self._get_page(request)
+        view, arguments, keywords = resolve(request.path_info)
+        response: HttpResponseBase = view(request, *arguments, **keywords)
+        if isinstance(response, HttpResponseNotAllowed):  # Ninja's is plain text, and has no hook
+            allowed = ", ".join(sorted(response["Allow"].split(", ")))
+            error = wire.Error(detail=f"This URL takes only {allowed}.", code="method_not_allowed")
+            response = JsonResponse(error, 405)
+            response["Allow"] = allowed
+        return response
+
+
+@cache
+def _django() -> Any:
+    # Connections belong to the pools, which keep them open and check them more cheaply.
+    request_started.disconnect(close_old_connections)
+    request_finished.disconnect(close_old_connections)
+    return get_wsgi_application()
+
+
+def _environ(scope: Scope, body: bytes) -> dict[str, Any]:
+    """The call as WSGI describes one, where text is bytes read as Latin-1."""
+    root_path = scope.get("root_path", "")
+    host, port = scope.get("server") or ("unknown", 0)
+    environ: dict[str, Any] = {}
+    for raw_name, raw_value in scope["headers"]:
+        if b"_" in raw_name:  # it could pass for the header that has a hyphen there
+            continue
+        name = "HTTP_" + raw_name.decode("latin-1").upper().replace("-", "_")
+        value = raw_value.decode("latin-1")
+        if name in environ:
+            value = environ[name] + ("; " if name == "HTTP_COOKIE" else ",") + value
+        environ[name] = value
+    environ.pop("HTTP_CONTENT_LENGTH", None)
+    return environ | {
+        "REQUEST_METHOD": scope["method"],
+        "SCRIPT_NAME": root_path.encode().decode("latin-1"),
+        "PATH_INFO": scope["path"].removeprefix(root_path).encode().decode("latin-1"),
+        "QUERY_STRING": scope["query_string"].decode(errors="replace").encode().decode("latin-1"),
+        "CONTENT_TYPE": environ.pop("HTTP_CONTENT_TYPE", ""),
+        "CONTENT_LENGTH": str(len(body)),
+        "REMOTE_ADDR": (scope.get("client") or ("",))[0],
+        "SERVER_NAME": host,
+        "SERVER_PORT": str(port or 0),
+        "wsgi.input": BytesIO(body),
+        "wsgi.url_scheme": scope.get("scheme", "http"),
+        UNIX_SOCKET: host if port is None else None,
+    }
+
+
+def _run_view(scope: Scope, body: bytes) -> HttpResponseBase:
+    # The status and the headers are read from the response itself.
+    response: HttpResponseBase = _django()(_environ(scope, body), lambda *_: None)
+    if isinstance(response, FileResponse):
+        with closing(response):
+            content = b"".join(response)
+        return HttpResponse(content, status=response.status_code, headers=response.headers)
+    if not response.streaming:
+        response.close()  # or each parked caller would keep its request in memory
+    return response
+
+
+class DjangoApp:
+    def __init__(self, pool: threads.Pool) -> None:
         self._pool = pool
-        if browser:
-            self.load_middleware()
-        else:
-            self._view_middleware: list[Any] = []
-            self._template_response_middleware: list[Any] = []
-            self._exception_middleware: list[Any] = []
-            self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+        _django()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -117,7 +192,7 @@ class DjangoApp(BaseHandler):
                 this_call.cancel()
 
         try:
-            view = partial(self._run_view, scope, body)
+            view = partial(_run_view, scope, body)
             return await waiting.room.read_when_ready(view, pending_of, self._pool)
         except asyncio.CancelledError:
             if watcher and watcher.done():
@@ -127,23 +202,6 @@ class DjangoApp(BaseHandler):
             if watcher:
                 watcher.cancel()
                 watcher = None
-
-    def _run_view(self, scope: Scope, body: bytes) -> HttpResponseBase:
-        if settings.FORCE_SCRIPT_NAME:
-            set_script_prefix(settings.FORCE_SCRIPT_NAME)
-        # Raw bytes in a query are not valid HTTP, but curl sends them.
-        scope["query_string"] = scope["query_string"].decode(errors="replace").encode()
-        request = ASGIRequest(scope, BytesIO(body))
-        request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body came without one
-        response = self.get_response(request)
-        if getattr(response, "pending", None):
-            # Or each parked caller would keep its request in memory.
-            response._resource_closers.clear()  # type: ignore[attr-defined]
-        if isinstance(response, FileResponse):
-            content = b"".join(response)
-            response.close()
-            return HttpResponse(content, status=response.status_code, headers=response.headers)
-        return response
 
 
 async def send_response(response: HttpResponseBase, send: Send) -> None:

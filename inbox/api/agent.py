@@ -28,7 +28,7 @@ from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"], by_alias=True)
 
-# The sweep covers only lost hints of endings, and a first attempt is never far off.
+# The sweep covers only lost events of endings, and a first attempt is never far off.
 _ATTEMPT_RECHECK_SECONDS = 1
 
 

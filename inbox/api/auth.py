@@ -1,16 +1,17 @@
 """Who is calling the API."""
 
+import hmac
 from typing import Annotated
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.utils.crypto import constant_time_compare
 from ninja import Header
 from ninja.security import HttpBearer
 
 from inbox.models import Agent, Key
 from inbox.services.accounts import keys
 from inbox.services.common.errors import Unauthorized
+from inbox.web import UNIX_SOCKET
 
 IdempotencyKey = Annotated[
     str | None, Header(None, alias="Idempotency-Key", min_length=1, max_length=200)
@@ -26,6 +27,7 @@ class AdminCall(HttpRequest):
 
 
 TERMINAL = "terminal"
+_PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP")
 
 
 def _bearer(request: HttpRequest) -> str:
@@ -35,8 +37,10 @@ def _bearer(request: HttpRequest) -> str:
 
 def _is_on_socket(request: HttpRequest) -> bool:
     """Whether the call came over the data directory's socket, which only its owner can open."""
-    server = getattr(request, "scope", {}).get("server")
-    return server is not None and server[1] is None
+    if not settings.TRUSTED_SOCKET or request.META.get(UNIX_SOCKET) != settings.TRUSTED_SOCKET:
+        return False
+    # A proxy that its owner has pointed at it speaks for strangers.
+    return not any(name in request.headers for name in _PROXY_HEADERS)
 
 
 class AgentKey(HttpBearer):
@@ -72,6 +76,6 @@ class MetricsToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> bool:
         if not token:
             raise Unauthorized("Send ASKHUMAN_METRICS_TOKEN as `Authorization: Bearer <token>`.")
-        if not constant_time_compare(token, settings.METRICS_TOKEN):
+        if not hmac.compare_digest(token.encode(), settings.METRICS_TOKEN.encode()):
             keys.authenticate_admin(token)
         return True

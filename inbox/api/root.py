@@ -7,7 +7,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
-from ninja.operation import Operation, PathView
+from ninja.operation import Operation
 from ninja.parser import Parser
 
 from askhuman import wire
@@ -22,18 +22,6 @@ logger = logging.getLogger(__name__)
 class _StrictJson(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         return json_input.parse(request.body)
-
-
-def _wrong_method(view: PathView) -> HttpResponse:
-    allowed = ", ".join(sorted({method for one in view.operations for method in one.methods}))
-    error = wire.Error(detail=f"This URL takes only {allowed}.", code="method_not_allowed")
-    response = JsonResponse(error, 405)
-    response["Allow"] = allowed
-    return response
-
-
-# Ninja has no hook for this error, and would send it as plain text.
-PathView._not_allowed = _wrong_method  # type: ignore[assignment, method-assign]
 
 
 class _Api(NinjaAPI):

@@ -63,6 +63,7 @@ def _data_dir_socket() -> Iterator[socket.socket]:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
     listener.listen(webserver.BACKLOG)
+    settings.TRUSTED_SOCKET = str(path)
     try:
         yield listener
     finally:

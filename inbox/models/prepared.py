@@ -1,91 +1,173 @@
-"""Statements that are compiled once, for the few that run on every agent call and every notice.
+"""Statements that are built once, for the few that run on every agent call and every notice.
 
 Building a query's SQL costs Django, and planning it costs PostgreSQL, several times what running
 it does. Use the ORM everywhere else.
 """
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import cache, cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models.query import get_related_populators
+
+from inbox.models import driver
 
 ModelT = TypeVar("ModelT", bound=models.Model)
+Field = models.Field  # type: ignore[type-arg]
+# What SQLite gives back in the form in which it was stored.
+_NATIVE_TO_SQLITE = (models.TextField, models.CharField, models.IntegerField, models.FloatField)
 
 
-class _Key(models.Expression):
-    """Stands for the primary key while a query is compiled."""
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        return "%s", [self]
+class _Statement(NamedTuple):
+    sql: str
+    constants: Sequence[Any]  # the parameters before the key
 
 
 class Lookup(Generic[ModelT]):
-    """`queryset().filter(pk=key).first()`, with the related rows and annotations that it has."""
+    """`queryset().filter(pk=key).first()`, from the SQL that the ORM wrote for the first call.
 
-    def __init__(self, queryset: Callable[[], models.QuerySet[ModelT]], **_: Any) -> None:
+    `only` limits the model's own fields, `related` names to-one relations to load with it, and
+    `annotations` gives the type of each annotation to keep.
+    """
+
+    def __init__(
+        self,
+        queryset: Callable[[], models.QuerySet[ModelT]],
+        *,
+        only: Sequence[str] = (),
+        related: Sequence[str] = (),
+        annotations: dict[str, Field] | None = None,
+    ) -> None:
         self._queryset = queryset
-
-    @cached_property
-    def _compiled(self) -> tuple[Any, str, Sequence[Any], Any, list[Any]]:
-        queryset = self._queryset()
-        key = _Key(output_field=queryset.model._meta.pk)
-        compiler: Any = queryset.filter(pk=key).query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([column for column, *_ in compiler.select])
-        # The stubs describe a later Django, where this takes one more argument.
-        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
-        return compiler, sql, parameters, converters, related
+        self._only, self._related, self._annotations = only, related, annotations or {}
+        self._statement: _Statement | None = None
 
     def __call__(self, key: object) -> ModelT | None:
-        compiler, sql, parameters, converters, related = self._compiled
-        model, columns = compiler.klass_info["model"], compiler.klass_info["select_fields"]
-        connection = connections[DEFAULT_DB_ALIAS]
-        key = model._meta.pk.get_db_prep_value(key, connection)
-        with _cursor(connection) as cursor:
-            cursor.execute(sql, [key if isinstance(one, _Key) else one for one in parameters])
-            row = next(compiler.apply_converters(cursor.fetchall(), converters), None)
+        row = self._run(self._statement, key) if self._statement else self._run_with_orm(key)
         if row is None:
             return None
-        names = [compiler.select[column][0].target.attname for column in columns]
-        found: ModelT = model.from_db(DEFAULT_DB_ALIAS, names, [row[column] for column in columns])
-        for populator in related:
-            populator.populate(row, found)
-        for name, column in compiler.annotation_col_map.items():
-            setattr(found, name, row[column])
+        own, *related = self._tables
+        found: ModelT = own.instance(row)
+        for table in related:
+            if row[table.key_at] is not None:
+                setattr(found, table.relation, table.instance(row))
+        for place, name in enumerate(self._annotations, start=self._tables[-1].end):
+            setattr(found, name, row[place])
         return found
+
+    @cached_property
+    def _tables(self) -> list["_Table"]:
+        model = self._queryset().model
+        tables = [_Table(model, only=self._only)]
+        for name in self._related:
+            other = model._meta.get_field(name).related_model
+            tables.append(_Table(other, relation=name, start=tables[-1].end))
+        return tables
+
+    @cached_property
+    def _reader(self) -> "_Reader":
+        fields = [field for table in self._tables for field in table.fields]
+        return _Reader([*fields, *self._annotations.values()])
+
+    def _run_with_orm(self, key: object) -> Sequence[Any] | None:
+        def keep(execute: Any, sql: str, parameters: Sequence[Any], *rest: Any) -> Any:
+            self._statement = _Statement(sql, parameters[:-1])  # the key's filter came last
+            return execute(sql, parameters, *rest)
+
+        paths = [path for table in self._tables for path in table.paths]
+        rows = self._queryset().filter(pk=key).order_by().values_list(*paths, *self._annotations)
+        connection = connections[DEFAULT_DB_ALIAS]
+        connection.cursor().close()  # connecting runs statements too
+        with connection.execute_wrapper(keep):
+            return next(iter(rows), None)
+
+    def _run(self, statement: _Statement, key: object) -> Sequence[Any] | None:
+        connection = connections[DEFAULT_DB_ALIAS]
+        stored_key = self._tables[0].model._meta.pk.get_db_prep_value(key, connection)
+        return self._reader.fetch(connection, statement.sql, [*statement.constants, stored_key])
+
+
+class _Table:
+    """One model's columns, in a row that may hold those of several."""
+
+    def __init__(
+        self, model: Any, *, only: Sequence[str] = (), relation: str = "", start: int = 0
+    ) -> None:
+        self.model, self.relation = model, relation
+        self.fields = [
+            field
+            for field in stored_fields(model)
+            if not only or field.primary_key or field.name in only
+        ]
+        self.names = [field.attname for field in self.fields]
+        self.paths = [f"{relation}__{name}" if relation else name for name in self.names]
+        self.start, self.end = start, start + len(self.fields)
+        self.key_at = start + self.fields.index(model._meta.pk)
+
+    def instance(self, row: Sequence[Any]) -> Any:
+        return self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.start : self.end])
+
+
+class _Reader:
+    """Fetches a row, and gives its first values the types that the ORM gives these fields."""
+
+    def __init__(self, fields: Sequence[Any]) -> None:
+        self._custom = [
+            (place, field.from_db_value)
+            for place, field in enumerate(fields)
+            if hasattr(field, "from_db_value")
+        ]
+        self._foreign_to_sqlite = [
+            (place, field.to_python)
+            for place, field in enumerate(fields)
+            if not hasattr(field, "from_db_value") and not isinstance(field, _NATIVE_TO_SQLITE)
+        ]
+
+    def fetch(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any] | None:
+        with _cursor(connection) as cursor:
+            cursor.execute(sql, parameters)
+            rows = cursor.fetchall()
+        if not rows:
+            return None
+        row = list(rows[0])
+        if connection.vendor == "sqlite":
+            for place, to_python in self._foreign_to_sqlite:
+                if row[place] is not None:
+                    value = to_python(row[place])
+                    row[place] = value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
+        for place, from_db_value in self._custom:
+            row[place] = from_db_value(row[place], None, connection)
+        return row
+
+
+def stored_fields(model: type[models.Model]) -> list[Any]:
+    """Those that have a column, in the order in which the model's constructor takes them."""
+    fields = model._meta.get_fields()
+    return [field for field in fields if field.concrete and not field.many_to_many]
+
+
+def stored_time(moment: datetime) -> Any:
+    """A time, as a parameter for plain SQL."""
+    return _TIME.get_db_prep_value(moment, connections[DEFAULT_DB_ALIAS])
+
+
+_TIME: Field = models.DateTimeField()
 
 
 def returned_row(
     model: type[ModelT], sql: str, parameters: Sequence[Any]
 ) -> tuple[ModelT, Sequence[Any]] | None:
     """Run a statement that returns `{columns}` of at most one row, and any values after them."""
-    compiler, columns, converters = _reading(model)
-    with _cursor(connections[DEFAULT_DB_ALIAS]) as cursor:
-        cursor.execute(sql.format(columns=", ".join(columns)), parameters)
-        row = next(compiler.apply_converters(cursor.fetchall(), converters), None)
-    if row is None:
-        return None
-    return model.from_db(DEFAULT_DB_ALIAS, columns, row[: len(columns)]), row[len(columns) :]
+    table, reader, columns = _reading(model)
+    row = reader.fetch(connections[DEFAULT_DB_ALIAS], sql.format(columns=columns), parameters)
+    return None if row is None else (table.instance(row), row[table.end :])
 
 
 @cache
-def _reading(model: Any) -> tuple[Any, list[str], Any]:
-    fields = model._meta.concrete_fields
-    compiler = model._base_manager.all().query.get_compiler(DEFAULT_DB_ALIAS)
-    converters = compiler.get_converters([field.cached_col for field in fields])
-    return compiler, [field.column for field in fields], converters
-
-
-def stored_time(moment: Any) -> Any:
-    """A time, as a parameter for plain SQL."""
-    return models.DateTimeField().get_db_prep_value(moment, connections[DEFAULT_DB_ALIAS])
-
-
-def stored_fields(model: type[models.Model]) -> list[Any]:
-    fields = model._meta.get_fields()
-    return [field for field in fields if field.concrete and not field.many_to_many]
+def _reading(model: Any) -> tuple[_Table, _Reader, str]:
+    table = _Table(model)
+    return table, _Reader(table.fields), ", ".join(f'"{one.column}"' for one in table.fields)
 
 
 def insert(row: models.Model) -> None:
@@ -105,7 +187,11 @@ def update_if(row: models.Model, expected: dict[str, Any], **values: Any) -> boo
 
 @cache
 def _insert_statement(model: Any) -> tuple[str, list[Any]]:
-    fields = [one for one in model._meta.concrete_fields if not one.db_returning]
+    fields = [
+        one
+        for one in stored_fields(model)
+        if not isinstance(one, models.AutoField) and one.db_default is models.NOT_PROVIDED
+    ]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     slots = ", ".join(["%s"] * len(fields))
     return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots})', fields
@@ -133,9 +219,13 @@ def _execute(sql: str, fields: list[Any], values: list[Any]) -> int:
 
 def _cursor(connection: Any) -> Any:
     """On PostgreSQL, one whose statements stay prepared. Django's own send each as new text."""
-    if connection.vendor != "postgresql":
+    opened = driver.postgres_connection(connection)
+    if opened is None:
         return connection.cursor()
-    if connection.connection is None:
-        connection.ensure_connection()
-    with connection.wrap_database_errors:
-        return connection._prepare_cursor(connection.Database.Cursor(connection.connection))
+    from psycopg import Cursor
+
+    usual, opened.cursor_factory = opened.cursor_factory, Cursor
+    try:
+        return connection.cursor()
+    finally:
+        opened.cursor_factory = usual

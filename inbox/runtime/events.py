@@ -1,6 +1,6 @@
-"""Hints sent after a commit: run this task, and this has changed.
+"""Events sent after a commit: run this task, and this has changed.
 
-The rows are the truth. A hint only saves the wait for the next tick or sweep, so one that cannot
+The rows are the truth. An event only saves the wait for the next tick or sweep, so one that cannot
 be sent is dropped, and a sick Redis never holds up a caller.
 """
 
@@ -122,7 +122,7 @@ def _unpublished_tasks() -> queue.SimpleQueue[tuple[str, tuple[str, ...]]]:
             # A message costs both ends much, so the busier it is, the more repeats share one.
             time.sleep(min(batch.total() * 2 * _GATHER_SECONDS, _MOST_GATHER_SECONDS))
 
-    threading.Thread(target=publish_forever, name="task-hints", daemon=True).start()
+    threading.Thread(target=publish_forever, name="task-events", daemon=True).start()
     return tasks
 
 
@@ -187,4 +187,4 @@ async def announcing() -> AsyncIterator[None]:
 def announce_from_thread() -> None:
     """The same, for a process that has no event loop of its own."""
     sender = _announcer.send_forever()
-    threading.Thread(target=asyncio.run, args=(sender,), name="change-hints", daemon=True).start()
+    threading.Thread(target=asyncio.run, args=(sender,), name="change-events", daemon=True).start()

@@ -5,9 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import Error as DatabaseFailure
+
+from inbox.models import driver
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -20,10 +24,12 @@ _thread = threading.local()
 def with_connection(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     """Call a function on a long-lived thread, replacing a connection that has died meanwhile."""
     connection = connections[DEFAULT_DB_ALIAS]
-    idle = time.monotonic() - getattr(_thread, "last_used", 0.0) > _TRUST_CONNECTION_SECONDS
-    if connection.connection is not None and (idle or connection.errors_occurred):
-        connection.errors_occurred = False
-        if not connection.is_usable():
+    if (opened := driver.postgres_connection(connection)) is not None:
+        idle = time.monotonic() - getattr(_thread, "last_used", 0.0)
+        if idle > _TRUST_CONNECTION_SECONDS and not opened.closed:
+            with suppress(DatabaseFailure), connection.cursor() as cursor:
+                cursor.execute("SELECT 1")  # psycopg marks it closed if this fails
+        if opened.closed:
             connection.close()
     try:
         return function(*arguments)

@@ -35,7 +35,7 @@ class Pending:
 
     change: Change
     seconds: float  # how long the caller is willing to wait
-    recheck_seconds: float | None = None  # read again by then, with or without a hint
+    recheck_seconds: float | None = None  # read again by then, with or without an event
     on_leave: Callable[[], None] | None = None  # the caller went away while parked
 
 
@@ -176,7 +176,7 @@ class Room:
             probe.cancel()
 
     async def _sweep(self) -> None:
-        """Cover lost hints with two queries a second, however many callers are parked."""
+        """Cover lost events with two queries a second, however many callers are parked."""
         swept_at: datetime | None = None
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)

@@ -1,6 +1,8 @@
 """Waits and races, against real processes."""
 
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,8 @@ import psutil
 import pytest
 
 from tests.support.callers import Agent, body_of
+from tests.support.programs import eventually
+from tests.support.server import ROOT
 
 pytestmark = pytest.mark.both_stores
 
@@ -139,11 +143,11 @@ def test_bodies_may_be_chunked_but_not_oversize(service):
 def test_a_revoked_key_stops_working(service):
     doomed = service.new_agent("doomed")
     doomed.ask()
-    listed = service.run("token", "list").stdout
+    listed = service.token("list")
     assert doomed.key not in listed
     key_id = next(line.split()[0] for line in listed.splitlines() if line.endswith("doomed"))
 
-    service.run("token", "revoke", key_id)
+    service.token("revoke", key_id)
 
     time.sleep(2.1)  # the longest that a process trusts a key
     assert doomed.try_ask().status_code == 401
@@ -161,3 +165,25 @@ def test_the_socket_asks_without_a_key_but_cannot_answer(new_service):
     answer = local.post(f"/api/admin/requests/{request['id']}/answer", json={"answer": "Yes"})
     assert answer.status_code == 401
     assert httpx.post(f"{service.url}/v1/requests").status_code == 401
+    assert local.get("/v1/requests", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 401
+
+
+def test_any_other_socket_needs_a_key(service, tmp_path_factory):
+    path = tmp_path_factory.mktemp("proxy") / "web.sock"
+    uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", ROOT, "--uds", path]
+    with subprocess.Popen(
+        [*uvicorn, "askhuman_site.asgi:application"],
+        cwd=service.folder,
+        env={**service.environment, "DJANGO_SETTINGS_MODULE": "askhuman_site.settings"},
+    ) as server:
+        try:
+            eventually(path.exists)
+            transport = httpx.HTTPTransport(uds=str(path), retries=5)
+            stranger = Agent(base_url="http://askhuman", transport=transport)
+            known = Agent.over_http("http://askhuman", service.agent.key, transport=transport)
+
+            assert stranger.try_ask().status_code == 401
+            assert stranger.get("/api/admin/requests").status_code == 401
+            assert known.ask()["agent"] == "default"
+        finally:
+            server.terminate()

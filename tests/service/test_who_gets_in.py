@@ -1,4 +1,4 @@
-"""Walks every URL and socket as every kind of caller. A new route must be added to DOORS."""
+"""Walks every URL and socket as every kind of caller. A new route must be added to ALLOWED."""
 
 import re
 import uuid
@@ -22,9 +22,9 @@ SIGNED_IN = {"responder", "auditor", "admin"}
 ANYONE = {"nobody", "admin token", *ANY_AGENT, *SIGNED_IN}
 MAY_READ = {"agent", "admin token", "auditor", "admin"}
 
-# Who gets past the door, for a request of `agent`'s on a route that does not name `responder`.
+# Who is let in, for a request of `agent`'s on a route that does not name `responder`.
 # Tokens and signatures are wrong on this walk, so their routes let nobody in.
-DOORS = [
+ALLOWED = [
     (r"openapi.json|docs|health|ready|sign-in|sign-out", ANYONE),
     (r"v1/(requests|recipients|attachments|messages|conversations/.*)|mcp|a2a", ANY_AGENT),
     (r"v1/requests/<request_id>(/(wait|cancel|redeem))?", {"agent"}),
@@ -49,14 +49,14 @@ def routes_of(patterns, prefix=""):
 
 
 def allowed_at(route):
-    found = [callers for pattern, callers in DOORS if re.fullmatch(pattern, route)]
-    assert len(found) == 1, f"say in DOORS who may use {route!r}"
+    found = [callers for pattern, callers in ALLOWED if re.fullmatch(pattern, route)]
+    assert len(found) == 1, f"say in ALLOWED who may use {route!r}"
     return found[0]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("doors")) as service:
+    with Service(tmp_path_factory.mktemp("site")) as service:
         service.serve()
         csrf = "a" * 32
         keys = {"agent": service.agent, "other agent": service.new_agent()}

@@ -121,6 +121,7 @@ class Redis:
     def __init__(self):
         self._program = find_program("redis-server", "valkey-server")
         self.port = free_port()
+        self._options = ["--port", str(self.port)]
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def __enter__(self):
@@ -132,7 +133,7 @@ class Redis:
 
     def start(self):
         self.process = subprocess.Popen(
-            [self._program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""],
+            [self._program, "--bind", "127.0.0.1", "--save", "", *self._options],
             stdout=subprocess.DEVNULL,
         )
         eventually(lambda: is_listening(self.port))
@@ -140,3 +141,26 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+class TlsRedis(Redis):
+    """Takes a password, and only TLS, with a certificate for `localhost` that it signed itself."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.certificate, key = folder / "redis.crt", folder / "redis.key"
+        subprocess.run(
+            [
+                *(find_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes"),
+                *("-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"),
+                *("-keyout", key, "-out", self.certificate),
+            ],
+            check=True,
+            capture_output=True,
+        )
+        self.url = f"rediss://:password@localhost:{self.port}/0"
+        self._options = [
+            *("--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"),
+            *("--tls-cert-file", self.certificate, "--tls-key-file", key),
+            *("--requirepass", "password"),
+        ]

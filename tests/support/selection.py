@@ -22,8 +22,20 @@ SLOW = (
     "tests/typescript/test_package.py::test_the_packed_client",
     # Fault trials
     "tests/chaos/",
+    "tests/channels/test_running.py::test_a_worker_killed",
+    "tests/client/test_client.py::test_one_client_holds_a_thousand_waits",
+    "tests/client/test_scenarios.py::test_a_wait_outlasts_a_killed_server",
+    "tests/conversations/test_in_service.py::test_many_writers_and_a_killed_server",
+    "tests/service/test_operating.py::test_a_database_outage",
+    "tests/service/test_operating.py::test_everything_works_while_redis",
+    "tests/service/test_processes.py::test_no_process_outlives_serve",
+    "tests/triage/test_socket.py::test_an_inbox_keeps_up_while_redis_is_down",
     # Other people's programs
+    "tests/conversations/test_in_browser.py::test_agentenv",
+    "tests/conversations/test_in_browser.py::test_a_person_ends_agentenvs",
     "tests/service/test_behind_nginx.py",
+    "tests/service/test_behind_pgbouncer.py",
+    "tests/service/test_moving.py::test_a_restored_pg_dump",
     "tests/service/test_generated_input.py::test_no_generated_call",
 )
 
@@ -33,7 +45,7 @@ ALSO_ON_SQLITE = (
     "tests/admin/test_retention.py",
     "tests/api/test_requests.py",
     "tests/core/test_outbox.py",
-    "tests/core/test_promises.py",
+    "tests/service/test_prepared.py",
     "tests/triage/test_search.py",
 )
 

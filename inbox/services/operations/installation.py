@@ -1,30 +1,56 @@
 """Brings the database up to date before a process uses it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from inbox.models import Installation, driver
 from inbox.services.common import vault
 
 _ADVISORY_LOCK_ID = int.from_bytes(b"askhuman", signed=True)
+_RETRY_SECONDS = 0.05
 
 
 def prepare() -> None:
     """Migrate, under a lock, and check the secret key. Raises `vault.WrongSecretKey`."""
     with setup_lock():
         if needs_migrating():
+            _check_secret_key()
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         vault.data_key()
 
 
+def _check_secret_key() -> None:
+    """Before migrating, so that a wrong key leaves the database as its release wrote it."""
+    if has_tables():
+        for wrapped in Installation.objects.values_list("data_key", flat=True):
+            vault.unwrap(wrapped)
+
+
+def has_tables() -> bool:
+    """Whether any release has been set up on this database."""
+    on_sqlite = connection.vendor == "sqlite"
+    query = (
+        "SELECT MAX(name) FROM sqlite_master WHERE name = %s"
+        if on_sqlite
+        else "SELECT to_regclass(%s)"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(query, [Installation._meta.db_table])
+        return cursor.fetchone()[0] is not None
+
+
 def needs_migrating() -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    try:
+        call_command("migrate", "--check", verbosity=0, skip_checks=True)
+    except SystemExit:
+        return True
+    return False
 
 
 @contextmanager
@@ -33,9 +59,12 @@ def setup_lock() -> Iterator[None]:
         with FileLock(settings.DATA_DIR.setup_lock):
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK_ID])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK_ID])
+    # Held by a transaction, since a pooler may move a session, and on a connection of its own,
+    # since each migration commits. Those who wait hold none of a pooler's connections.
+    with driver.second_connection() as holder:
+        locking = ("SELECT 1 WHERE pg_try_advisory_xact_lock(%s)", [_ADVISORY_LOCK_ID])
+        while not holder.execute(*locking).rowcount:
+            holder.rollback()
+            time.sleep(_RETRY_SECONDS)
+        holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
