@@ -20,6 +20,7 @@ def main():
     parser = ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--small", action="store_true", help="tiny sizes, to see that it runs")
+    parser.add_argument("--against", help="for `release`: a git ref, or the path of a checkout")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
         parser.error(f"no benchmark is named {unknown.pop()}")
@@ -29,7 +30,7 @@ def main():
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     with Postgres(durable=True) as postgres:
         for name in options.names or known:
-            bench = Bench(postgres, small=options.small)
+            bench = Bench(postgres, small=options.small, against=options.against)
             bench.heading(name)
             importlib.import_module(f"benchmarks.{name}").run(bench)
 

@@ -27,9 +27,10 @@ def megabytes(process):
 
 
 class Bench:
-    def __init__(self, postgres, *, small):
+    def __init__(self, postgres, *, small, against=None):
         self.postgres = postgres  # with fsync on
         self.small = small
+        self.against = against  # the release to compare with
 
     def size(self, full, small):
         return small if self.small else full

@@ -16,7 +16,7 @@ from websockets.asyncio.client import connect
 
 from benchmarks import driver
 from benchmarks.harness import spread
-from tests.support.browser import session_for, shell
+from tests.support.browser import session_for
 
 _SECONDS_APART = 30
 _TOPICS = "refund deploy invoice export migration access contract shipment backup release"
@@ -181,5 +181,5 @@ def run(bench):
         bench.heading(f"{count:,} requests, {pending:,} of them pending")
         service.serve("--no-worker")
         _pages(bench, service, count)
-        sessions = shell(service, _SIGN_IN_MANY.format(count=bench.size(200, 10))).split()
+        sessions = service.shell(_SIGN_IN_MANY.format(count=bench.size(200, 10))).split()
         asyncio.run(_live(bench, service, sessions))

@@ -71,16 +71,20 @@ class Lookup(Generic[ModelT]):
         return _Reader([*fields, *self._annotations.values()])
 
     def _run_with_orm(self, key: object) -> Sequence[Any] | None:
-        def keep(execute: Any, sql: str, parameters: Sequence[Any], *rest: Any) -> Any:
-            self._statement = _Statement(sql, parameters[:-1])  # the key's filter came last
+        executed = []
+
+        def note(execute: Any, sql: str, parameters: Sequence[Any], *rest: Any) -> Any:
+            executed.append((sql, parameters))
             return execute(sql, parameters, *rest)
 
         paths = [path for table in self._tables for path in table.paths]
         rows = self._queryset().filter(pk=key).order_by().values_list(*paths, *self._annotations)
-        connection = connections[DEFAULT_DB_ALIAS]
-        connection.cursor().close()  # connecting runs statements too
-        with connection.execute_wrapper(keep):
-            return next(iter(rows), None)
+        with connections[DEFAULT_DB_ALIAS].execute_wrapper(note):
+            row = next(iter(rows), None)
+        if executed:  # Django does not send a query that cannot match
+            sql, parameters = executed[-1]  # any before it were to set up the connection
+            self._statement = _Statement(sql, parameters[:-1])  # the key's filter came last
+        return row
 
     def _run(self, statement: _Statement, key: object) -> Sequence[Any] | None:
         connection = connections[DEFAULT_DB_ALIAS]

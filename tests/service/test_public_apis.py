@@ -11,7 +11,7 @@ from tests.support.server import ROOT
 DOCUMENTED_MODULES = re.compile(
     r"""django(
         |\.(apps|conf|dispatch|forms|http|shortcuts|template|urls|db)
-        |\.contrib\.(auth|messages|sessions|staticfiles|postgres)(\.\w+)*
+        |\.contrib(\.(auth|messages|sessions|staticfiles|postgres)(\.\w+)*)?
         |\.core(\.(cache|exceptions|paginator|signals|signing|validators|wsgi))?
         |\.core\.(management(\.base)?|files\.uploadedfile|serializers\.json)
         |\.db\.(migrations|transaction|backends\.signals)
@@ -58,7 +58,7 @@ def _is_private(node):
     owner = ast.unparse(node.value)
     if owner == "connection" and node.attr not in DOCUMENTED_ON_CONNECTION:
         return True
-    if re.fullmatch(r"_[^_]\w*", node.attr) and owner not in ("self", "cls"):
+    if re.fullmatch(r"_[^_]\w*", node.attr) and owner not in ("self", "cls", "os"):
         return node.attr not in DOCUMENTED_UNDERSCORES | NAMED_TUPLE_METHODS
     return node.attr in UNDOCUMENTED_ATTRIBUTES
 
