@@ -14,13 +14,12 @@ from inbox.live.routing import sockets  # noqa: E402
 from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
 from inbox.runtime import events, threads, waiting  # noqa: E402
 from inbox.services.lifecycle import presence  # noqa: E402
-from inbox.web import API_PATHS, DjangoApp  # noqa: E402
+from inbox.web import DjangoApp  # noqa: E402
 
 _PREFIX = settings.FORCE_SCRIPT_NAME or ""
-_API_PATHS = tuple(_PREFIX + path for path in API_PATHS)
-_SLOW_API_PATHS = tuple(
-    _PREFIX + path for path in ("/v1/attachments", "/api/admin/config", "/api/twilio/", "/metrics")
-)
+# The rest of /api/ is providers' webhooks, which may wait.
+_QUICK_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/admin/", "/health", "/ready"))
+_SLOW_AMONG_THEM = tuple(_PREFIX + path for path in ("/v1/attachments", "/api/admin/config"))
 _HTTPS = settings.PUBLIC_URL.startswith("https:")
 
 _quick = DjangoApp(threads.quick)
@@ -59,6 +58,6 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         return await sockets(scope, receive, send)  # type: ignore[arg-type]
     if protocol := _protocols.get(scope["path"][len(_PREFIX) + 1 :].partition("/")[0]):
         return await protocol(scope, receive, send)
-    if scope["path"].startswith(_API_PATHS) and not scope["path"].startswith(_SLOW_API_PATHS):
+    if scope["path"].startswith(_QUICK_PATHS) and not scope["path"].startswith(_SLOW_AMONG_THEM):
         return await _quick(scope, receive, send)
     return await _slow(scope, receive, send)

@@ -32,7 +32,7 @@ from askhuman import wire
 from inbox.runtime import threads, waiting
 from inbox.services.common.errors import Refusal, TooLarge, TooSlow, Unavailable
 
-API_PATHS = ("/v1/", "/api/", "/health", "/ready", "/metrics")
+_API_PATHS = ("/v1/", "/api/", "/health", "/ready", "/metrics")
 # The key in `request.META` for the path of the Unix socket that a call came over, if it did.
 UNIX_SOCKET = "askhuman.unix_socket"
 
@@ -90,7 +90,7 @@ class ApiMiddleware:
         self._get_page = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if not request.path_info.startswith(API_PATHS):
+        if not request.path_info.startswith(_API_PATHS):
             return self._get_page(request)
         view, arguments, keywords = resolve(request.path_info)
         response: HttpResponseBase = view(request, *arguments, **keywords)

@@ -75,7 +75,10 @@ def queue_task(name: str, *arguments: str) -> None:
 
     Repeats may arrive as one call, with their number as the keyword `times`.
     """
-    transaction.on_commit(partial(_publish if settings.REDIS_URL else run_task, name, *arguments))
+    # A short-lived command would exit in mid-send. The service's next tick finds its rows.
+    if _announcer.is_running:
+        hand_over = _publish if settings.REDIS_URL else run_task
+        transaction.on_commit(partial(hand_over, name, *arguments))
 
 
 def run_task(name: str, *arguments: str) -> None:
@@ -136,6 +139,10 @@ class _Announcer:
     def __init__(self) -> None:
         self._unsent: list[Change] = []
         self._hand_over: Callable[[Change], object] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._hand_over is not None
 
     def put(self, change: Change) -> None:
         # A short-lived command has no loop. Web processes find its changes by sweeping.

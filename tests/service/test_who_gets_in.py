@@ -25,11 +25,11 @@ MAY_READ = {"agent", "admin token", "auditor", "admin"}
 # Who is let in, for a request of `agent`'s on a route that does not name `responder`.
 # Tokens and signatures are wrong on this walk, so their routes let nobody in.
 ALLOWED = [
-    (r"openapi.json|docs|health|ready|sign-in|sign-out", ANYONE),
+    (r"openapi.json|docs|health|ready|sign-in|sign-out|submissions/outcome", ANYONE),
     (r"v1/(requests|recipients|attachments|messages|conversations/.*)|mcp|a2a", ANY_AGENT),
     (r"v1/requests/<request_id>(/(wait|cancel|redeem))?", {"agent"}),
     (r"metrics|api/admin/(requests.*|config|messages)", {"admin token"}),
-    (r"api/twilio/.*|(setup|sign-in|r)/<.*token>.*|\^\(\?:v1\|api\)/", set()),
+    (r"api/<webhook_path.*|(setup|sign-in|r)/<.*token>.*|\^\(\?:v1\|api\)/", set()),
     (r"|history|notifications/read|account|insights|conversations(/<.*>)?|live", SIGNED_IN),
     (
         r"(requests|history)/<.*?>(/(pane|card|card/files/.*|conversation|unmark|read))?",
@@ -93,6 +93,7 @@ def path_for(route, request):
         "attachment_id": request["attachments"][0],
         "delivery_id": str(uuid.uuid4()),
         "name": "run",
+        "path": "twilio",
     }
     literal = {"^(?:v1|api)/": "v1/nothing", "a2a": "a2a/private"}.get(route, route)
     literal = "audit/export.csv" if literal.startswith("^audit") else literal

@@ -13,16 +13,16 @@ from django.db import Error as DatabaseFailure
 from django.db import transaction
 from django.db.models import Q
 
-from adapters.listening import Listens
-from adapters.registry import adapter_class
+from adapters import registry
+from adapters.replies import Listens
 from askhuman import engine_state
 from askhuman.engine_state import EngineState
 from inbox.management import base, engine
 from inbox.models import Delivery, clock
 from inbox.runtime import threads
 from inbox.services.common.errors import Invalid
-from inbox.services.configuration import config, config_files
-from inbox.services.configuration.config_schema import BUILT_IN_TYPES
+from inbox.services.configuration import channel_settings, config, config_files
+from inbox.services.lifecycle import changes
 
 _CHECK_SECONDS = 0.1
 _LINGER_SECONDS = 2  # so that one command after another finds the engine running
@@ -52,14 +52,15 @@ class Command(base.Command):
 @transaction.atomic
 def _configure(file: Path | None) -> EngineState:
     if file:
-        config.save(config_files.read(file), actor=base.os_actor(), on_host=True)
+        with changes.applying(base.os_actor(), confirmed=True):
+            config.save(config_files.read(file), actor=base.os_actor(), on_host=True)
     for channel in config.current().channels:
-        is_sent_on = channel.enabled and channel.type not in BUILT_IN_TYPES
-        if is_sent_on and not issubclass(adapter_class(channel.type), Listens):
+        if channel_settings.is_usable(channel) and not channel_settings.listens(channel):
+            types = [name for name, one in registry.available().items() if issubclass(one, Listens)]
             raise Invalid(
                 f"The channel {channel.id} ({channel.type}) needs a page or an address to answer "
-                "at, and embedded mode has none. Run `askhuman serve`, or use slack_socket or "
-                "telegram_polling."
+                "at, and embedded mode has none. Run `askhuman serve`, or use "
+                f"{' or '.join(types)}."
             )
     if file is None:
         return engine.new_state()
