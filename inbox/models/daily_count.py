@@ -17,4 +17,4 @@ class DailyCount(models.Model):
     route_name = models.TextField()
     assigned = models.BooleanField()
     person = models.ForeignKey(Person, models.PROTECT, null=True, db_index=False, related_name="+")
-    counts = JSONText()  # in the order of `tallies.COLUMNS`
+    counts = JSONText()  # by outcome, and by span of time to answer

@@ -51,7 +51,7 @@ def test_the_page_draws_them_with_no_inline_style(boss, history):
     assert "style=" not in page
 
 
-def test_tallying_changes_no_figure_however_it_is_batched(boss, history, tick, monkeypatch):
+def test_counting_changes_no_figure_however_it_is_batched(boss, history, tick, monkeypatch):
     before = figures(insights.for_viewer(boss.person, 7))
     monkeypatch.setattr(daily_counts, "BATCH", 3)
     assert insights.for_viewer(boss.person, 7).behind_since
@@ -59,9 +59,7 @@ def test_tallying_changes_no_figure_however_it_is_batched(boss, history, tick, m
     for _ in range(3):
         tick()
         assert figures(insights.for_viewer(boss.person, 7)) == before
-    assert (
-        sum(sum(one.counts[: len(daily_counts.OUTCOMES)]) for one in DailyCount.objects.all()) == 7
-    )
+    assert sum(one.counts.get("approved", 0) for one in DailyCount.objects.all()) == 3
 
 
 def test_two_workers_count_a_batch_once(boss, history, tick, monkeypatch):
@@ -86,8 +84,8 @@ def test_figures_outlast_retention_and_leave_with_the_period(boss, history, save
     assert "Nothing has ended" in boss.open("/insights?days=7").text
 
 
-@pytest.mark.parametrize("tallied", [False, True])
-def test_a_viewer_counts_just_what_they_may_see(visitor, agent, save, tick, tallied):
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_viewer_counts_just_what_they_may_see(visitor, agent, save, tick, counted):
     viewers = [
         visitor(A, "responder"),
         visitor(B, "responder"),
@@ -98,9 +96,9 @@ def test_a_viewer_counts_just_what_they_may_see(visitor, agent, save, tick, tall
     save(routes=routes)
     for name in routes:
         agent.cancel(agent.ask(recipient=name))
-    tick(180, work=tallied)
+    tick(180, work=counted)
     save(routes={**routes, "taken-from-b": routes["only-a"]})
-    assert DailyCount.objects.exists() == tallied
+    assert DailyCount.objects.exists() == counted
     for viewer in viewers:
         seen = access.visible_to(viewer.person).values_list("route_name", flat=True)
         counted = insights.for_viewer(viewer.person, 7).by_route

@@ -83,3 +83,27 @@ def test_with_no_inbox_page_questions_wait_their_turn(slack, agent, tick, settin
     for sent in (2, 4, 5):
         assert ["has a question" in message.text for message in slack.messages] == [True] * sent
         tick(61)
+
+
+@pytest.mark.parametrize("pressing", [{"urgency": "high"}, {"timeout_seconds": 45}])
+def test_what_cannot_wait_has_an_allowance_of_its_own(slack, agent, tick, pressing):
+    ask_many(agent, tick, 12)
+
+    [request] = ask_many(agent, tick, 1, **pressing)
+
+    assert agent.read(request)["deliveries"][0]["status"] == "delivered"
+
+
+def test_a_request_that_would_expire_before_its_digest_says_so_at_once(slack, agent, tick):
+    *_, last = ask_many(agent, tick, 3, urgency="high", timeout_seconds=45)
+
+    assert agent.read(last)["unreached"]
+
+
+def test_a_request_that_expires_unheard_says_so(slack, agent, tick):
+    heard, _, folded = ask_many(agent, tick, 3, timeout_seconds=100)
+    unsent = agent.ask(timeout_seconds=100)
+
+    tick(101)
+
+    assert [agent.read(one)["unreached"] for one in (heard, folded, unsent)] == [False, True, True]

@@ -2,7 +2,7 @@ import pytest
 
 from askhuman import wire
 from inbox.models import Person
-from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle import access, answers, reading
 from inbox.services.lifecycle.access import Responder
 
 
@@ -18,3 +18,12 @@ def answer_as(installation):
         return reading.to_wire(answered)
 
     return answer_as
+
+
+@pytest.fixture
+def sees(installation):
+    def sees(email, request):
+        person = Person.objects.get(email=email)
+        return access.visible_to(person).filter(pk=request["id"]).exists()
+
+    return sees

@@ -76,6 +76,30 @@ class TestRedeeming:
 
         assert code_of(agent.redeem(request, "transfer", {})) == "denied"
 
+    @pytest.mark.parametrize("lifetimes", [(60, 86400), (86400, 60, 86400)])
+    def test_a_longer_lifetime_revives_nothing(self, agent, admin, tick, lifetimes):
+        admin.configure(approval_valid_seconds=lifetimes[0])
+        request = approved(agent, admin, {})
+        tick(61)
+        for seconds in lifetimes[1:]:
+            admin.configure(approval_valid_seconds=seconds)
+
+        assert code_of(agent.redeem(request, "transfer", {})) == "approval_lapsed"
+
+    @pytest.mark.parametrize("now", [[{**SMALL_REFUNDS, "effect": "ask"}], []])
+    def test_what_a_rule_allowed_ends_with_that_rule(self, agent, rules, now):
+        rules(SMALL_REFUNDS)
+        request = agent.ask_to_run("refund", REFUND)
+        rules(*now)
+
+        assert code_of(agent.redeem(request, "refund", REFUND)) == "approval_void"
+
+    def test_an_approval_does_not_hold_on_a_route_that_never_saw_it(self, agent, admin, rules):
+        request = approved(agent, admin, {})
+        rules({**OTHER_REFUNDS, "action": "transfer"})
+
+        assert code_of(agent.redeem(request, "transfer", {})) == "approval_void"
+
     def test_another_agent_cannot(self, agent, admin, new_agent):
         request = approved(agent, admin, {})
 
@@ -107,7 +131,7 @@ class TestEditing:
         assert named in body_of(refusal, 422)["detail"]
         assert agent.read(request)["status"] == "pending"
 
-    @pytest.mark.parametrize("amount", [5000, "5000"])
+    @pytest.mark.parametrize("amount", [5000, "5000.00", "5,000"])
     @pytest.mark.parametrize(
         "stricter", [{"effect": "deny"}, {"effect": "ask", "route": "payments"}]
     )
@@ -216,8 +240,19 @@ def test_repeats_of_a_rejected_action_page_nobody(agent, admin, rules, sink, tic
         assert (response["approved"], response["answer"]) == (False, "use staging")
         assert response["repeat_of"] == first["id"]
 
+    event = admin.events({"id": response["request_id"]})[-1]
+    assert (event["actor"], event["detail"]["repeat_of"]) == ("system", first["id"])
     assert len(sink.calls) == 1
     assert agent.ask_to_run("deploy", {"to": "staging"}, **fields)["status"] == "pending"
     assert agent.ask_to_run("deploy", {"to": "prod"}, conversation="run-2")["status"] == "pending"
     tick(101)
     assert agent.ask_to_run("deploy", {"to": "prod"}, **fields)["status"] == "pending"
+
+
+def test_the_trail_names_the_token_behind_a_typed_name(agent, admin):
+    request = admin.answer(agent.ask(), answer="Yes", respondent="finance@example.com")
+
+    event = admin.events(request)[-1]
+
+    assert event["actor"] == f"admin-token:{admin.key.split('_')[1]}"
+    assert event["detail"]["as"] == "finance@example.com"

@@ -1,8 +1,8 @@
-"""Random histories of approvals, checked against a plain model of what was promised."""
+"""Random histories of a whole installation, with the promises checked after every step."""
 
+import dataclasses
+import secrets
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass, field
 
 from django.db import transaction
 from hypothesis import settings
@@ -11,129 +11,314 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
+    precondition,
     rule,
     run_state_machine_as_test,
 )
 
-from inbox.models import Event
+from inbox.models import Assignment, Delivery, Event, Person, Request
 from inbox.services.common.errors import Refusal
+from inbox.services.configuration import config
+from inbox.services.lifecycle import access, reading
+from tests.core import promises_model as model
+from tests.core.promises_model import ADMIN, EVERYONE, A, B, C
 
-A, B, C, OUTSIDER = (f"{name}@example.com" for name in ("a", "b", "c", "outsider"))
-ROUTES = {
-    "one": {"steps": [{"people": [A, B]}]},
-    "two": {"steps": [{"people": [A, B, C]}], "quorum": 2},
-}
 ENDINGS = ["request.answered", "request.cancelled", "request.expired"]
-AMOUNTS = st.sampled_from([1, 2])
+AT_MOST_5000 = {"type": "object", "properties": {"amount": {"maximum": 5000}}}
+AMOUNTS = st.sampled_from([10, 500, 2000])
+PEOPLE = st.sampled_from([A, B, C])
+WHICH = st.integers(0, 3)  # counted back from the latest request
+QUESTIONS = {
+    "amount": AMOUNTS,
+    "spelling": st.sampled_from(list(model.SPELLINGS)),
+    "recipient": st.sampled_from([None, "support", "finance"]),
+    "timeout": st.sampled_from([None, 45, 600]),
+}
 
 
-@dataclass
-class Expected:
-    told: dict
-    route: str
-    editable: bool
-    amount: int
-    seconds_left: int
-    status: str = "pending"
-    approvers: list = field(default_factory=list)
-    approved: bool = False
-    spent: bool = False
+class Installation(RuleBasedStateMachine):
+    """Takes its fixtures, and counts the states that it has `reached`, as class attributes."""
 
+    def __init__(self):
+        super().__init__()
+        self.savepoint = transaction.savepoint()
+        self.settings, self.requests = model.Settings(), []
 
-def test_no_history_breaks_a_promise(agent, admin, new_agent, tick, answer_as):
-    admin.configure(people=[{"email": one} for one in (A, B, C, OUTSIDER)], routes=ROUTES)
-    stranger = new_agent("stranger")
-    reached = Counter()
+    def teardown(self):
+        transaction.savepoint_rollback(self.savepoint)
 
-    class Approvals(RuleBasedStateMachine):
-        def __init__(self):
-            super().__init__()
-            self.savepoint = transaction.savepoint()
+    @initialize(policy=st.sampled_from(list(model.POLICIES)), **QUESTIONS)
+    def begin(self, policy, **question):
+        self.change(policy=policy)
+        self.ask(**question)
 
-        def teardown(self):
-            transaction.savepoint_rollback(self.savepoint)
+    def pick(self, which, wanted=lambda one: one.status == "pending"):
+        fitting = [one for one in self.requests if wanted(one)] or self.requests
+        return fitting[-1 - which % len(fitting)]
 
-        @initialize(
-            route=st.sampled_from(list(ROUTES)),
-            editable=st.sampled_from([True, False]),
-            amount=AMOUNTS,
-            timeout=st.sampled_from([500, 5500]),
+    @property
+    def open_requests(self):
+        return [one for one in self.requests if one.status == "pending"]
+
+    # Agents
+
+    @rule(**QUESTIONS)
+    def ask(self, amount, spelling, recipient, timeout, urgency="normal"):
+        arguments = model.SPELLINGS[spelling](amount)
+        recipient = recipient if recipient in self.settings.routes else None
+        reply = self.agent.try_ask(
+            f"Pay {secrets.token_hex(4)}?",
+            kind="approval",
+            action={
+                "name": "pay",
+                "arguments": arguments,
+                "editable": True,
+                "schema": AT_MOST_5000,
+            },
+            recipient=recipient,
+            timeout_seconds=timeout,
+            urgency=urgency,
+            conversation="run",
         )
-        def create(self, route, editable, amount, timeout):
-            told = agent.ask_to_run(
-                "pay", {"n": amount}, editable=editable, recipient=route, timeout_seconds=timeout
-            )
-            self.one = Expected(told, route, editable, amount, timeout)
+        is_readable = spelling not in model.UNREADABLE
+        if reply.status_code == 422:
+            assert (is_readable, "amount" in reply.json()["detail"]) == (False, True)
+            self.reached["refused"] += 1
+            return
+        one = model.Asked(reply.json(), amount, is_readable)
+        one.route = Request.objects.get(pk=one.told["id"]).route_name
+        one.follow(self.settings)
+        self.requests.append(one)
+        if response := one.told["response"]:
+            one.status, one.by_rule = "answered", response["source"] == "policy"
+            one.ended_by = response["respondent"] if one.by_rule else "system"
+            self.reached["by rule" if one.by_rule else "repeat"] += 1
+            if response["approved"]:
+                self.approved(one, arguments)
+        if not response or response["approved"]:
+            self.doubt_did_not_help(one, amount)
 
-        @rule(who=st.sampled_from([A, B, C, OUTSIDER]))
-        def vote(self, who):
-            self.approve(who, None)
+    def doubt_did_not_help(self, one, amount):
+        meaning = self.settings.meaning(amount)
+        if one.by_rule:
+            assert meaning == "allow"
+        elif meaning == "deny":
+            # Only a rule that cannot read the call leaves it to a person, who is told so.
+            assert (self.settings.policy, one.is_readable) == ("capped", False)
+            assert Request.objects.get(pk=one.told["id"]).rule["doubts"]
+        elif meaning not in ("allow", None):
+            assert one.route == meaning
 
-        @rule(who=st.sampled_from([A, B, C]))
-        def edit(self, who):
-            self.approve(who, 3 - self.one.amount)
+    def approved(self, one, arguments):
+        one.status, one.may_run, one.seconds_to_run = "answered", arguments, self.settings.lifetime
 
-        def approve(self, who, edit):
-            one = self.one
-            with suppress(Refusal):
-                answer_as(who, one.told, approved=True, arguments=edit and {"n": edit})
-            edited = edit not in (None, one.amount)
-            may_edit = one.editable and one.route == "one"
-            if self.counts(one, who) and (may_edit or not edited) and who not in one.approvers:
-                one.approvers.append(who)
-                if len(one.approvers) == ROUTES[one.route].get("quorum", 1):
-                    one.status, one.approved, one.amount = "answered", True, edit or one.amount
-                    reached["edited" if edited else one.route] += 1
+    @precondition(lambda self: len(self.requests) < 6)
+    @rule(urgency=st.sampled_from(["normal", "high"]), timeout=QUESTIONS["timeout"])
+    def flood(self, urgency, timeout):
+        for _ in range(3):
+            self.ask(500, "number", "support", timeout, urgency)
+        self.pass_time(0)
 
-        @rule(who=st.sampled_from([A, C, OUTSIDER]))
-        def reject(self, who):
-            one = self.one
-            with suppress(Refusal):
-                answer_as(who, one.told, approved=False)
-            if self.counts(one, who):
-                one.status = "answered"
+    @precondition(lambda self: self.requests)
+    @rule(which=WHICH)
+    def redeem(self, which):
+        one = self.pick(which, lambda one: one.may_run is not None)
+        assert not self.agent.redeem(one.told, "pay", {"amount": 1}).is_success
+        arguments = one.told["action"]["arguments"] if one.may_run is None else one.may_run
+        if self.agent.redeem(one.told, "pay", arguments).is_success:
+            assert one.may_run is not None
+            assert one.age < one.seconds_to_run
+            self.doubt_did_not_help(one, one.meant)
+            one.may_run = None
+            self.reached["redeemed"] += 1
+        elif one.may_run is not None:
+            self.reached["void"] += 1
 
-        def counts(self, one, who):
-            return one.status == "pending" and who in ROUTES[one.route]["steps"][0]["people"]
+    # People
 
-        @rule()
-        def cancel(self):
-            one = self.one
-            one.status = "cancelled" if one.status == "pending" else one.status
-            assert agent.cancel(one.told).is_success == (one.status == "cancelled")
+    @precondition(lambda self: self.requests)
+    @rule(which=WHICH, order=st.permutations(EVERYONE), comment=st.booleans())
+    def everyone_approves(self, which, order, comment):
+        one = self.pick(which)
+        for who in order:
+            self.approve(one, who, comment=f"Mind {who[0]}" if comment else "")
 
-        @rule(work=st.booleans())
-        def pass_time(self, work):
-            tick(1000, work=work)
-            self.one.seconds_left -= 1000
-            if self.one.status == "pending" and self.one.seconds_left < 0:
-                self.one.status = "expired"
-                reached["expired"] += 1
+    @precondition(lambda self: self.requests)
+    @rule(which=WHICH, who=st.sampled_from(EVERYONE), edit=st.sampled_from([None, 10, 2000, 9000]))
+    def one_approves(self, which, who, edit):
+        self.approve(self.pick(which), who, edit=edit)
 
-        @rule(amounts=st.permutations([1, 1, 2, 2]))
-        def redeem_each(self, amounts):
-            assert stranger.redeem(self.one.told, "pay", {"n": self.one.amount}).status_code == 404
-            for amount in amounts:
-                self.redeem(amount)
+    def approve(self, one, who, comment="", edit=None):
+        arguments = one.told["action"]["arguments"]
+        edited = {"amount": edit} if edit and {"amount": edit} != arguments else None
+        by_office = who == ADMIN and one.quorum == 1
+        may_approve = one.status == "pending" and (who in one.able(self.settings) or by_office)
+        try:
+            fields = {"approved": True, "answer": comment, "arguments": edited}
+            answered = self.answer_as(who, one.told, signed_in=True, **fields)
+        except Refusal:
+            assert edited or not may_approve
+            return
+        assert may_approve
+        if edited:
+            assert (one.quorum, edit <= 5000) == (1, True)
+            one.meant, one.is_readable = edit, True
+            self.doubt_did_not_help(one, edit)
+            self.reached["edited"] += 1
+        one.votes[who] = comment or one.votes.get(who, "")
+        if len(one.votes) >= one.quorum:
+            self.approved(one, edited or arguments)
+            one.ended_by = who
+            response = answered.response
+            assert (response.arguments, response.approvers) == (one.may_run, list(one.votes))
+            assert all(said in response.answer for said in one.votes.values())
+            self.reached[f"quorum of {one.quorum}"] += 1
 
-        def redeem(self, amount):
-            one = self.one
-            may_run = one.approved and not one.spent and amount == one.amount
-            assert agent.redeem(one.told, "pay", {"n": amount}).is_success == may_run
-            reached["replayed"] += one.spent
-            one.spent |= may_run
+    @precondition(lambda self: self.requests)
+    @rule(which=WHICH)
+    def a_token_rejects_under_a_typed_name(self, which):
+        one = self.pick(which)
+        reply = self.admin.try_answer(one.told, approved=False, respondent=A)
+        assert reply.is_success == (one.status == "pending" and one.people is None)
+        if reply.is_success:
+            assert not reply.json()["response"]["verified"]
+            one.status, one.ended_by = "answered", f"admin-token:{self.admin.key.split('_')[1]}"
 
-        @invariant()
-        def the_request_is_as_promised(self):
-            one, now = self.one, agent.read(self.one.told)
-            response = now["response"] or {}
-            assert (now["status"], now["action"]) == (one.status, one.told["action"])
-            assert bool(response) == (one.status == "answered")
-            assert response.get("arguments") == ({"n": one.amount} if one.approved else None)
-            assert response.get("approvers", []) == (one.approvers if one.approved else [])
-            endings = Event.objects.filter(request=now["id"], type__in=ENDINGS)
-            assert endings.count() == (one.status != "pending")
+    @precondition(lambda self: self.requests)
+    @rule(which=WHICH, who=PEOPLE)
+    def a_rejection_and_its_repeat(self, which, who):
+        one = self.pick(which)
+        if one.status == "pending" and who in one.able(self.settings):
+            self.answer_as(who, one.told, approved=False)
+            one.status, one.ended_by = "answered", who
+            self.ask(one.meant, "number", one.told["recipient"], None)
 
-    run_state_machine_as_test(Approvals, settings=settings(max_examples=100, stateful_step_count=8))
+    # Admins
 
-    assert all(reached[state] for state in ("one", "two", "edited", "expired", "replayed")), reached
+    def change(self, **changes):
+        wanted = dataclasses.replace(self.settings, **changes)
+        reply = self.admin.try_configure(**wanted.as_json(self.channels))
+        if not reply.is_success:  # a quorum that too few can reach, or a rule with no route
+            assert reply.status_code == 422
+            return
+        has_new_rules, self.settings = wanted.policy != self.settings.policy, wanted
+        for one in self.requests:
+            one.seconds_to_run = min(one.seconds_to_run, wanted.lifetime)
+        for one in self.open_requests:
+            if has_new_rules:
+                one.route = Request.objects.get(pk=one.told["id"]).route_name
+                if one.is_readable and wanted.meaning(one.meant) in wanted.routes:
+                    assert one.route == wanted.meaning(one.meant)
+            one.follow(wanted)
+
+    @rule(policy=st.sampled_from(list(model.POLICIES)))
+    def change_rules(self, policy):
+        self.change(policy=policy)
+
+    @rule(
+        name=st.sampled_from(["support", "finance"]),
+        people=st.lists(PEOPLE, min_size=1, unique=True),
+        quorum=st.sampled_from([1, 2]),
+        channel=st.sampled_from(["mail", "hook", None]),
+    )
+    def change_route(self, name, people, quorum, channel):
+        self.reached["re-routed"] += any(one.route == name for one in self.open_requests)
+        self.change(routes={**self.settings.routes, name: model.Route(people, quorum, channel)})
+
+    @rule()
+    def delete_routes(self):
+        self.change(policy="none", routes={})
+
+    @rule(who=PEOPLE)
+    def disable_or_enable(self, who):
+        self.change(disabled=self.settings.disabled ^ {who})
+
+    @rule(channel=st.sampled_from(["mail", "hook"]))
+    def switch_channel(self, channel):
+        self.change(switched_off=self.settings.switched_off ^ {channel})
+
+    @rule(seconds=st.sampled_from([50, 86400]))
+    def change_lifetime(self, seconds):
+        self.change(lifetime=seconds)
+
+    @rule(seconds=st.sampled_from([0, 70]))
+    def pass_time(self, seconds):
+        self.tick(seconds)
+        for one in self.requests:
+            one.age += seconds if one.status == "answered" else 0
+            if one.status == "pending" and reading.get(one.told["id"]).status == "expired":
+                assert one.told["timeout_seconds"]
+                one.status, one.ended_by = "expired", "system"
+                was_heard = self.was_sent(one) or self.notices(one).exclude(digest_id=None).exists()
+                if one.channel and not was_heard:
+                    assert self.agent.read(one.told)["unreached"]
+                    self.reached["expired unheard"] += 1
+
+    # The promises
+
+    @invariant()
+    def each_request_is_as_promised(self):
+        people = list(Person.objects.real())
+        visible = {who: set(access.visible_to(who).values_list("pk", flat=True)) for who in people}
+        audiences = access.Audiences(Assignment.objects.all())
+        endings = Event.objects.filter(type__in=ENDINGS).values_list("request", "actor")
+        ended_by = {str(request_id): actor for request_id, actor in endings}
+        assert len(ended_by) == len(endings)
+        for one in self.requests:
+            # The trail names who acted, and no answer went to another request.
+            assert ended_by.get(one.told["id"]) == one.ended_by or self.is_just_expired(one)
+        for one in self.open_requests:
+            request = reading.get(one.told["id"])
+            if request.is_open:
+                audience = audiences.of(request.pk, request.route_name, request.assigned)
+                self.authority_is_current(one, request, audience, visible)
+                self.nobody_is_unasked_in_silence(one, request)
+
+    def is_just_expired(self, one):
+        return one.status == "pending" and reading.get(one.told["id"]).status == "expired"
+
+    def authority_is_current(self, one, request, audience, visible):
+        assert reading.to_wire(request).quorum == one.quorum
+        configuration = config.current()
+        for person in filter(lambda person: person.is_active, visible):
+            may_see = person.is_admin or person.email in one.able(self.settings)
+            assert (request.pk in visible[person]) == may_see
+            assert access.Reader.of(person, configuration).may_see(audience) == may_see
+
+    def nobody_is_unasked_in_silence(self, one, request):
+        able = one.able(self.settings)
+        if reading.is_unreached(request):
+            self.reached["unreached"] += 1
+            return
+        assert len(able) >= one.quorum
+        if one.channel and not self.was_sent(one, to=able):
+            theirs = self.notices(one).exclude(person__in=Person.objects.exclude(email__in=able))
+            digests = Delivery.objects.filter(pk__in=theirs.values("digest_id"), error="")
+            self.reached["folded"] += digests.exists()
+            assert theirs.filter(status="pending").exists() or digests.exists()
+
+    def notices(self, one):
+        return Delivery.objects.filter(request=one.told["id"], kind="notice")
+
+    def was_sent(self, one, to=EVERYONE):
+        """By what the mail server and the webhook's receiver really got."""
+        question = one.told["question"]
+        mails = [message for who in to for message in self.mail.to(who)]
+        return any(question in message["Subject"] for message in mails) or any(
+            question.encode() in call.body for call in self.sink.calls
+        )
+
+
+def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick, answer_as):
+    new_person(ADMIN, role="admin")
+    fixtures = {"agent": agent, "admin": admin, "mail": mail, "sink": sink, "reached": Counter()}
+    fixtures |= {"tick": staticmethod(tick), "answer_as": staticmethod(answer_as)}
+    fixtures["channels"] = [mail.channel(max_per_minute=2), sink.channel()]
+    machine = type("Installation", (Installation,), fixtures)
+
+    run_state_machine_as_test(machine, settings=settings(max_examples=40, stateful_step_count=12))
+
+    assert set(+machine.reached) == {
+        *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
+        *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
+    }

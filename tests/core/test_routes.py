@@ -4,11 +4,16 @@ from contextlib import closing
 
 import pytest
 from django.db import connection
+from django.db.models import TextField, Value
 
-from inbox.models import Person
+from askhuman import wire
+from inbox.models import Person, Request
+from inbox.services.browsing import triage
 from inbox.services.common.errors import Forbidden, Invalid
+from inbox.services.configuration import config
 from inbox.services.delivery import sending
-from inbox.services.lifecycle import access, reading, routing
+from inbox.services.lifecycle import access, answers, faults, reading, routing
+from inbox.services.operations import timers
 from tests.support.callers import body_of
 
 A, B, C, BOSS = (f"{name}@example.com" for name in ("a", "b", "c", "admin"))
@@ -32,11 +37,9 @@ def recipients(mail):
     return [message["To"].addresses[0].addr_spec for message in mail.messages]
 
 
-def sees(email, request):
-    return access.visible_to(Person.objects.get(email=email)).filter(pk=request["id"]).exists()
-
-
-def test_each_step_fires_once_and_earlier_people_stay_eligible(agent, route, mail, tick, answer_as):
+def test_each_step_fires_once_and_earlier_people_stay_eligible(
+    agent, route, mail, tick, answer_as, sees
+):
     route(steps=TWO_STEPS)
     request = agent.ask(recipient="ops")
     tick(890)
@@ -55,7 +58,7 @@ def test_each_step_fires_once_and_earlier_people_stay_eligible(agent, route, mai
 @pytest.mark.parametrize(
     ("fire", "told"), [(routing.escalate, [A, B]), (routing.remind, [A, A])], ids=["step", "remind"]
 )
-def test_a_timer_that_several_workers_see_fires_once(agent, route, mail, tick, fire, told):
+def test_a_timer_that_several_workers_see_fires_once(agent, route, mail, tick, sees, fire, told):
     route(steps=[*TWO_STEPS, {"after_seconds": 5000, "people": [C]}], remind_every_seconds=900)
     request = agent.ask(recipient="ops")
     tick()
@@ -145,10 +148,9 @@ def test_an_edit_cannot_loosen_open_requests(agent, admin, route, answer_as):
     route(steps=[{"people": [A, B, C]}])
 
     with pytest.raises(Forbidden):
-        answer_as(C, request, approved=True, signed_in=True)
-    with pytest.raises(Forbidden):
         answer_as(A, request, approved=True)
     assert answer_as(A, request, approved=True, signed_in=True).status == "pending"
+    assert answer_as(C, request, approved=True, signed_in=True).response.approvers == [A, C]
 
 
 def test_a_hand_over_stays_within_the_route(agent, route, mail, tick, answer_as):
@@ -205,3 +207,82 @@ class TestQuorum:
     def test_editing_is_off(self, answer_as):
         with pytest.raises(Invalid, match="several people"):
             answer_as(A, self.request, approved=True, arguments={"amount": 6})
+
+    def test_every_approvers_comment_reaches_the_agent(self, answer_as):
+        answer_as(A, self.request, approved=True, answer="Only once the goods are back")
+
+        response = answer_as(B, self.request, approved=True, answer="Agreed").response
+
+        assert response.answer == f"{A}: Only once the goods are back\n{B}: Agreed"
+
+    def test_a_chat_button_cannot_approve_past_a_comment_that_it_did_not_show(self, answer_as):
+        answer_as(A, self.request, approved=True, answer="Only once the goods are back")
+        in_chat = access.Responder("slack", B, verified=True, person=Person.objects.get(email=B))
+
+        with pytest.raises(Forbidden, match="comment"):
+            answers.answer(reading.get(self.request["id"]), wire.Reply(approved=True), in_chat)
+
+    def test_an_admin_is_no_approver_by_office(self, answer_as):
+        answer_as(A, self.request, approved=True)
+
+        with pytest.raises(Forbidden, match="not one of them"):
+            answer_as(BOSS, self.request, approved=True, signed_in=True)
+        assert answer_as(BOSS, self.request, approved=False, signed_in=True).status == "answered"
+
+    def test_an_admin_adds_an_approver_on_the_record(self, admin, answer_as, new_person, sees):
+        guest, boss = new_person("guest@example.com"), Person.objects.get(email=BOSS)
+        request = reading.get(self.request["id"])
+        for by, to in ((boss, boss), (Person.objects.get(email=A), guest)):
+            with pytest.raises(Forbidden):
+                routing.hand_over(request, access.Responder.in_browser(by), to)
+
+        routing.hand_over(request, access.Responder.in_browser(boss), guest)
+
+        event = admin.events(self.request)[-1]
+        assert (event["actor"], event["detail"]["to"]) == (BOSS, guest.email)
+        assert sees(guest.email, self.request)
+        answer_as(A, self.request, approved=True)
+        response = answer_as(guest.email, self.request, approved=True).response
+        assert response.approvers == [A, guest.email]
+
+
+def test_a_hand_over_ends_the_receivers_snooze(agent, route):
+    route(steps=[{"people": [A, B]}])
+    request = reading.get(agent.ask(recipient="ops")["id"])
+    a, b = (Person.objects.get(email=email) for email in (A, B))
+    triage.snooze(request, b, 3600)
+
+    routing.hand_over(request, access.Responder.in_browser(a), b)
+
+    inbox = triage.tabs_of(triage.Viewer.of(b, config.current()))["mine"]
+    assert [entry.id for entry in inbox] == [str(request.pk)]
+
+
+def test_a_step_whose_people_cannot_answer_is_passed_over(agent, route, new_person, tick, sees):
+    route(steps=[{"people": [A]}, {"after_seconds": 900, "people": [B]}])
+    new_person(A, enabled=False)
+
+    request = agent.ask(recipient="ops")
+    tick()
+
+    assert request["unreached"]
+    assert sees(B, request)
+    assert not agent.read(request)["unreached"]
+
+
+@pytest.mark.parametrize("column", ["route", "options"])
+def test_a_damaged_request_holds_up_no_other(agent, route, mail, tick, caplog, column):
+    route(steps=TWO_STEPS)
+    damaged = agent.ask(recipient="ops", timeout_seconds=1000)
+    healthy = agent.ask(recipient="ops", timeout_seconds=1001)
+    tick()
+    Request.objects.filter(pk=damaged["id"]).update(**{column: Value("{", TextField())})
+
+    tick(901, work=False)
+    timers.tick()
+
+    assert recipients(mail) == [A, A, B]
+    assert damaged["id"] in caplog.text
+    assert list(map(str, faults.damaged())) == [damaged["id"]]
+    tick(200)
+    assert Request.objects.filter(pk=healthy["id"], status="expired").exists()

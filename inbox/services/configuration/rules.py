@@ -27,10 +27,6 @@ class Verdict:
         return self.rule.route if self.rule else None
 
     @property
-    def in_doubt(self) -> bool:
-        return bool(self.doubts)
-
-    @property
     def explanation(self) -> str:
         """What is in doubt, or nothing."""
         return " ".join(

@@ -1,13 +1,14 @@
 """Counts ended requests by day, agent and route. They never change, so once will do."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
 
+from askhuman import wire
 from inbox.models import Assignment, DailyCount, Installation, Person, Request, clock
 from inbox.models.request import RequestQuerySet
 from inbox.services.configuration import config
@@ -16,7 +17,6 @@ from inbox.services.lifecycle import access
 OUTCOMES = ("approved", "rejected", "answered", "automatic", "expired", "cancelled", "notified")
 # The upper ends, in seconds, of the spans that a person's time to answer is sorted into.
 WAITS = (10, 30, 60, 120, 300, 900, 1800, 3600, 4 * 3600, 8 * 3600, 86400, float("inf"))
-COLUMNS = (*OUTCOMES, *WAITS)
 BATCH = 5000
 # A request's end is stamped before it is committed, so the latest are left to each reader.
 _COMMIT_MARGIN = timedelta(minutes=1)
@@ -25,6 +25,9 @@ _FACTS = (
     *("pk", "agent_id", "route_name", "assigned", "status", "created_at", "settled_at"),
     *("response__approved", "response__source", "response__repeat_of"),
 )
+
+
+Counts = Counter[str]  # by outcome, and by `wait_name`
 
 
 class Group(NamedTuple):
@@ -36,12 +39,13 @@ class Group(NamedTuple):
 
 
 class Counted(NamedTuple):
-    rows: list[tuple[Group, list[int]]]
+    rows: list[tuple[Group, Mapping[str, int]]]
     behind_since: datetime | None  # set while a backlog is still being counted
 
 
-def total(counts: Iterable[list[int]]) -> list[int]:
-    return [sum(column) for column in zip([0] * len(COLUMNS), *counts, strict=True)]
+def wait_name(seconds: float) -> str:
+    """Names the span that holds this time to answer."""
+    return f"within {WAITS[bisect_left(WAITS, seconds)]}"
 
 
 def _counted_until() -> datetime | None:
@@ -74,37 +78,39 @@ def catch_up() -> None:
             _add(counted)
 
 
-def _count(ended: RequestQuerySet, assignees: dict[Any, list[int]]) -> dict[Group, list[int]]:
-    counted: dict[Group, list[int]] = defaultdict(lambda: [0] * len(COLUMNS))
+def _count(ended: RequestQuerySet, assignees: dict[Any, list[int]]) -> dict[Group, Counts]:
+    counted: dict[Group, Counts] = defaultdict(Counter)
     for row in ended.values_list(*_FACTS, named=True):
-        columns = _columns_of(row)
+        names = _counted_as(row)
         for person_id in (None, *assignees.get(row.pk, ())):
             group = Group(
                 row.settled_at.date(), row.agent_id, row.route_name, row.assigned, person_id
             )
-            for column in columns:
-                counted[group][column] += 1
+            counted[group].update(names)
     return counted
 
 
-def _columns_of(row: Any) -> list[int]:
+def _counted_as(row: Any) -> list[str]:
     if row.status != "answered":
-        return [OUTCOMES.index(row.status)]
+        return [row.status]
     if row.response__source == "policy" or row.response__repeat_of:
-        return [OUTCOMES.index("automatic")]
-    outcome = {True: "approved", False: "rejected", None: "answered"}[row.response__approved]
+        return ["automatic"]
     seconds = (row.settled_at - row.created_at).total_seconds()
-    return [OUTCOMES.index(outcome), len(OUTCOMES) + bisect_left(WAITS, seconds)]
+    return [wire.decision_of(row.response__approved), wait_name(seconds)]
 
 
-def _add(counted: dict[Group, list[int]]) -> None:
+def _group_of(row: DailyCount) -> Group:
+    return Group(row.day, row.agent_id, row.route_name, row.assigned, row.person_id)
+
+
+def _add(counted: dict[Group, Counts]) -> None:
     touched = DailyCount.objects.filter(day__in={group.day for group in counted})
-    stored = {Group(*row[1:-1]): row for row in touched.values_list("pk", *Group._fields, "counts")}
+    stored = {_group_of(row): row for row in touched}
     rows = []
     for group, counts in counted.items():
-        earlier = stored.get(group)
-        summed = total([earlier[-1], counts]) if earlier else counts
-        rows.append(DailyCount(pk=earlier and earlier[0], **group._asdict(), counts=summed))
+        row = stored.get(group) or DailyCount(**group._asdict(), counts={})
+        row.counts = counts + Counter(row.counts)
+        rows.append(row)
     DailyCount.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["id"], update_fields=["counts"]
     )
@@ -112,9 +118,11 @@ def _add(counted: dict[Group, list[int]]) -> None:
 
 def seen_by(viewer: Person, first_day: date) -> Counted:
     """The counts of what this person may see, from that day to this moment."""
-    tallies = access.Reader.of(viewer, config.current()).daily_counts().filter(day__gte=first_day)
+    stored = access.Reader.of(viewer, config.current()).daily_counts().filter(day__gte=first_day)
     until = _counted_until()
-    rows = [(Group(*row[:-1]), row[-1]) for row in tallies.values_list(*Group._fields, "counts")]
+    rows = [
+        (Group(*group), counts) for counts, *group in stored.values_list("counts", *Group._fields)
+    ]
     if until != _counted_until():
         return seen_by(viewer, first_day)
     recent = access.visible_to(viewer).filter(

@@ -1,7 +1,7 @@
 """What became of the requests that a person may see: how many, how fast and how they ended."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import accumulate
@@ -15,11 +15,12 @@ KeyT = TypeVar("KeyT", bound=Hashable)
 
 
 class Figures:
-    def __init__(self, counts: list[int]) -> None:
-        self.outcomes = dict(zip(daily_counts.OUTCOMES, counts, strict=False))
-        self.waits = dict(
-            zip(daily_counts.WAITS, counts[len(daily_counts.OUTCOMES) :], strict=True)
-        )
+    def __init__(self, rows: Iterable[Mapping[str, int]]) -> None:
+        counts: Counter[str] = Counter()
+        for row in rows:
+            counts.update(row)
+        self.outcomes = {name: counts[name] for name in daily_counts.OUTCOMES}
+        self.waits = {wait: counts[daily_counts.wait_name(wait)] for wait in daily_counts.WAITS}
         self.total = sum(self.outcomes.values())
         self.answered = sum(self.waits.values())
 
@@ -63,8 +64,8 @@ def for_viewer(viewer: Person, days: int) -> Insights:
     by_day = _grouped(counted, lambda group: group.day)
     return Insights(
         waiting=access.visible_to(viewer).open().count(),
-        overall=Figures(daily_counts.total(counts for _, counts in counted.rows)),
-        by_day={day: by_day.get(day) or Figures(daily_counts.total([])) for day in period},
+        overall=Figures(counts for _, counts in counted.rows),
+        by_day={day: by_day.get(day) or Figures([]) for day in period},
         by_agent=_grouped(counted, lambda group: names[group.agent_id]),
         by_route=_grouped(counted, lambda group: group.route_name),
         behind_since=counted.behind_since,
@@ -77,5 +78,5 @@ def _grouped(
     groups = defaultdict(list)
     for group, counts in counted.rows:
         groups[key(group)].append(counts)
-    figures = [(name, Figures(daily_counts.total(rows))) for name, rows in groups.items()]
+    figures = [(name, Figures(rows)) for name, rows in groups.items()]
     return dict(sorted(figures, key=lambda pair: -pair[1].total))

@@ -1,0 +1,110 @@
+"""What was promised, in plain Python that shares no code with the service."""
+
+from dataclasses import dataclass, field
+
+A, B, C, ADMIN = EVERYONE = [f"{name}@example.com" for name in ("a", "b", "c", "admin")]
+
+
+def amount(effect, route=None, **bounds):
+    return {"action": "pay", "effect": effect, "route": route, "when": {"amount": bounds}}
+
+
+OTHERWISE = {"action": "pay", "effect": "ask", "route": "finance"}
+# Each set of rules, with what it means for an amount: allow, deny, a route, or the agent's choice.
+POLICIES = {
+    "tiers": (
+        [amount("allow", maximum=20), amount("ask", "support", maximum=1000), OTHERWISE],
+        lambda n: "allow" if n <= 20 else "support" if n <= 1000 else "finance",
+    ),
+    "small or nothing": (
+        [amount("allow", maximum=20), {"action": "pay", "effect": "deny"}],
+        lambda n: "allow" if n <= 20 else "deny",
+    ),
+    "large to finance": (
+        [amount("ask", "finance", minimum=1000), {"action": "*", "effect": "allow"}],
+        lambda n: "finance" if n >= 1000 else "allow",
+    ),
+    "capped": ([amount("deny", minimum=1000)], lambda n: "deny" if n >= 1000 else None),
+    "none": ([], lambda n: None),
+}
+SPELLINGS = {
+    "number": lambda n: {"amount": n},
+    "decimal": lambda n: {"amount": f"{n}.00"},
+    "with a unit": lambda n: {"amount": f"{n} USD"},
+    "missing": lambda n: {},
+    "with more": lambda n: {"amount": n, "note": "hurry"},
+}
+UNREADABLE = ("with a unit", "missing")
+
+
+@dataclass
+class Route:
+    people: list
+    quorum: int = 1
+    channel: str | None = "mail"
+
+
+@dataclass
+class Settings:
+    routes: dict = field(
+        default_factory=lambda: {"support": Route([A]), "finance": Route([B, C], quorum=2)}
+    )
+    policy: str = "tiers"
+    disabled: set = field(default_factory=set)
+    switched_off: set = field(default_factory=set)
+    lifetime: int = 86400
+
+    def meaning(self, amount):
+        return POLICIES[self.policy][1](amount)
+
+    def as_json(self, channels):
+        rules = POLICIES[self.policy][0]
+        return {
+            "channels": [
+                {**one, "enabled": one["id"] not in self.switched_off} for one in channels
+            ],
+            "default_channels": ["hook"],
+            "people": [{"email": one, "enabled": one not in self.disabled} for one in (A, B, C)],
+            "routes": {
+                name: {
+                    "steps": [
+                        {"people": one.people, "channels": [one.channel] if one.channel else []}
+                    ],
+                    "quorum": one.quorum,
+                }
+                for name, one in self.routes.items()
+            },
+            "rules": [{"name": f"rule-{index}", **one} for index, one in enumerate(rules)],
+            "approval_valid_seconds": self.lifetime,
+        }
+
+
+@dataclass
+class Asked:
+    """One request, and what must be true of it."""
+
+    told: dict
+    meant: int  # the amount, however it was spelt
+    is_readable: bool
+    route: str = ""
+    people: list | None = None  # None while it is for everyone
+    channel: str | None = "hook"
+    quorum: int = 1
+    votes: dict = field(default_factory=dict)  # each approver's comment
+    status: str = "pending"
+    ended_by: str | None = None  # whom the trail must name
+    may_run: dict | None = None
+    seconds_to_run: float = 0
+    age: float = 0  # since it was approved
+    by_rule: bool = False
+
+    def follow(self, settings):
+        """Who is asked follows the route, and limits only tighten."""
+        if route := settings.routes.get(self.route):
+            self.people, self.channel = route.people, route.channel
+            self.quorum = max(self.quorum, route.quorum)
+        able = self.able(settings)
+        self.votes = {who: comment for who, comment in self.votes.items() if who in able}
+
+    def able(self, settings):
+        return [who for who in self.people or EVERYONE if who not in settings.disabled]
