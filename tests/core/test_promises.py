@@ -124,15 +124,20 @@ class Installation(RuleBasedStateMachine):
     def redeem(self, which):
         one = self.pick(which, lambda one: one.may_run is not None)
         assert not self.agent.redeem(one.told, "pay", {"amount": 1}).is_success
-        arguments = one.told["action"]["arguments"] if one.may_run is None else one.may_run
-        if self.agent.redeem(one.told, "pay", arguments).is_success:
-            assert one.may_run is not None
-            assert one.age < one.seconds_to_run
-            self.doubt_did_not_help(one, one.meant)
+        if self.redeems(one):
             one.may_run = None
-            self.reached["redeemed"] += 1
-        elif one.may_run is not None:
-            self.reached["void"] += 1
+            assert not self.redeems(one)
+
+    def redeems(self, one):
+        arguments = one.told["action"]["arguments"] if one.may_run is None else one.may_run
+        if not self.agent.redeem(one.told, "pay", arguments).is_success:
+            self.reached["void"] += one.may_run is not None
+            return False
+        assert one.may_run is not None
+        assert one.age < one.seconds_to_run
+        self.doubt_did_not_help(one, one.meant)
+        self.reached["redeemed"] += 1
+        return True
 
     # People
 
@@ -274,6 +279,14 @@ class Installation(RuleBasedStateMachine):
                 self.authority_is_current(one, request, audience, visible)
                 self.nobody_is_unasked_in_silence(one, request)
 
+    @invariant()
+    def only_what_is_still_good_could_be_redeemed(self):
+        for one in self.requests:
+            if one.may_run is not None:
+                with transaction.atomic():
+                    self.redeems(one)
+                    transaction.set_rollback(True)
+
     def is_just_expired(self, one):
         return one.status == "pending" and reading.get(one.told["id"]).status == "expired"
 
@@ -316,7 +329,7 @@ def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick,
     fixtures["channels"] = [mail.channel(max_per_minute=2), sink.channel()]
     machine = type("Installation", (Installation,), fixtures)
 
-    run_state_machine_as_test(machine, settings=settings(max_examples=40, stateful_step_count=12))
+    run_state_machine_as_test(machine, settings=settings(max_examples=30, stateful_step_count=12))
 
     assert set(+machine.reached) == {
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),

@@ -284,5 +284,6 @@ def test_a_damaged_request_holds_up_no_other(agent, route, mail, tick, caplog, c
     assert recipients(mail) == [A, A, B]
     assert damaged["id"] in caplog.text
     assert list(map(str, faults.damaged())) == [damaged["id"]]
-    tick(200)
+    tick(200, work=False)
+    timers.tick()
     assert Request.objects.filter(pk=healthy["id"], status="expired").exists()

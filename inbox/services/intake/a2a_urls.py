@@ -33,4 +33,6 @@ def route_for(agent: Agent, recipient: str) -> Route | None:
 def issue(agent_name: str, recipient: str, *, actor: str) -> str:
     """A URL with a secret in it, for a caller that sends no header. It cannot be read again."""
     route_for(keys.agent_named(agent_name), recipient)
-    return url_of(recipient, keys.issue(agent_name, actor=actor, a2a_recipient=recipient))
+    secret = keys.issue(agent_name, actor=actor, a2a_recipient=recipient)
+    # The JavaScript client finds the card by a relative URL, which drops a last part with no slash.
+    return f"{url_of(recipient, secret)}/"

@@ -23,7 +23,7 @@ from inbox.services.lifecycle import route_copy
 class Responder:
     """Whoever is answering, as far as the entry point that they used can tell."""
 
-    source: wire.Source
+    source: str
     name: str
     verified: bool = False
     person: Person | None = None

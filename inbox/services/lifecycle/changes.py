@@ -14,7 +14,7 @@ from django.db.models.functions import Cast
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
-from inbox.models import Assignment, Event, EventType, Installation, Request, clock
+from inbox.models import Assignment, ChannelState, Event, EventType, Installation, Request, clock
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
@@ -61,6 +61,8 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             people=_changed_people(last_event),
             verdicts=_new_verdicts(before, after) if difference.rules else {},
         )
+        if change.channels:  # a pause was asked for by the provider that they pointed at before
+            ChannelState.objects.filter(pk__in=change.channels).update(paused_until=None)
         effects += _silenced_routes(before, after)
         effects += _in_words(_reroute(change))
         if effects and not confirmed:
