@@ -35,10 +35,10 @@ UPDATE inbox_installation SET counted_until = NULL;
 DELETE FROM inbox_dailycount;
 ANALYZE;
 """
-_TALLY = """
-from inbox.services import tallies
-for _ in range({count} // tallies.BATCH + 1):
-    tallies.catch_up()
+_COUNT_DAYS = """
+from inbox.services.reports import daily_counts
+for _ in range({count} // daily_counts.BATCH + 1):
+    daily_counts.catch_up()
 """
 
 
@@ -53,7 +53,7 @@ def _fill(service, count):
 
 def _tally(bench, service, count):
     started = time.perf_counter()
-    script = _TALLY.format(count=count)
+    script = _COUNT_DAYS.format(count=count)
     command = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", script]
     subprocess.run(command, cwd=service.folder, env=service.environment, check=True)
     rate = count / (time.perf_counter() - started)

@@ -45,7 +45,7 @@ services:
       interval: 2s
       retries: 30
 
-  # Redis carries only hints, so it needs no disk.
+  # Redis carries only events that may be lost, so it needs no disk.
   redis:
     image: redis:7
     restart: unless-stopped

@@ -15,7 +15,7 @@ from typing import Any
 
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections, connections
+from django.db import close_old_connections, connections, reset_queries
 from django.http import (
     FileResponse,
     HttpRequest,
@@ -62,14 +62,18 @@ def refusal_response(refusal: Refusal) -> JsonResponse:
 
 async def read_body(scope: Scope, receive: Receive) -> bytes | None:
     """The whole body, or None if the client left. Refuses one that is too large or too slow."""
+    headers = dict(scope["headers"])
+    announced = int(headers.get(b"content-length", 0))
+    has_body = announced or b"transfer-encoding" in headers
+    if not has_body and scope.get("http_version") == "1.1":  # later versions need not announce one
+        return None if (await receive())["type"] == "http.disconnect" else b""
     is_upload = scope["path"].endswith("/v1/attachments")
     limit = wire.MAX_ATTACHMENT_BYTES if is_upload else wire.MAX_BODY_BYTES
     allowed = limit + _UPLOAD_ENVELOPE_BYTES if is_upload else limit
-    announced = next((value for name, value in scope["headers"] if name == b"content-length"), b"0")
     body = bytearray()
     loop = asyncio.get_running_loop()
     deadline = loop.time() + _BODY_SECONDS
-    while max(int(announced), len(body)) <= allowed:
+    while max(announced, len(body)) <= allowed:
         try:
             async with asyncio.timeout_at(min(deadline, loop.time() + _STALL_SECONDS)):
                 message = await receive()
@@ -107,6 +111,7 @@ def _django() -> Any:
     # Connections belong to the pools, which keep them open and check them more cheaply.
     request_started.disconnect(close_old_connections)
     request_finished.disconnect(close_old_connections)
+    request_started.disconnect(reset_queries)  # none are kept, since DEBUG is off
     return get_wsgi_application()
 
 
@@ -147,7 +152,7 @@ def _run_view(scope: Scope, body: bytes) -> HttpResponseBase:
         with closing(response):
             content = b"".join(response)
         return HttpResponse(content, status=response.status_code, headers=response.headers)
-    if not response.streaming:
+    if getattr(response, "pending", None):
         response.close()  # or each parked caller would keep its request in memory
     return response
 

@@ -16,6 +16,8 @@ from inbox.runtime import waiting
 
 BACKLOG = 4096
 _SHUTDOWN_SECONDS = 5
+# At Python's 700, the collector keeps walking objects that calls in flight are about to free.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def listen(host: str, port: int, count: int) -> list[socket.socket]:
@@ -51,6 +53,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         # What start-up loaded stays for good, so the collector need not walk it again.
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         if self.on_ready:
             self.on_ready()
 

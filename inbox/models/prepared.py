@@ -215,9 +215,15 @@ def _update_statement(
 
 def _execute(sql: str, fields: list[Any], values: list[Any]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
-    pairs = zip(fields, values, strict=True)
+    stored = [
+        # Most values are these, which need no preparing.
+        value
+        if value is None or (type(value) is str and type(field) is models.TextField)
+        else field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, values, strict=True)
+    ]
     with _cursor(connection) as cursor:
-        cursor.execute(sql, [field.get_db_prep_save(value, connection) for field, value in pairs])
+        cursor.execute(sql, stored)
         return int(cursor.rowcount)
 
 
