@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BaseModel,
     Field,
@@ -137,6 +138,7 @@ def test_the_server_takes_just_the_decimals_that_pydantic_takes(limits, text, as
     assert (problem_with(with_limits(annotation), value) == "") is is_taken
 
 
+Validated = Annotated[Decimal, AfterValidator(abs), Field(le=Decimal("5.5"), decimal_places=1)]
 DIGITS_IN_PATTERN = from_pydantic_2_12(r"(?:\d{0,2}|(?=[\d.]{1,5}0*$)\d{0,2}\.\d{0,2}0*$)")
 
 
@@ -145,6 +147,8 @@ DIGITS_IN_PATTERN = from_pydantic_2_12(r"(?:\d{0,2}|(?=[\d.]{1,5}0*$)\d{0,2}\.\d
     [
         (PLACES_IN_PATTERN, 12.34, 12.345),
         (DIGITS_IN_PATTERN, "99.50", "100"),
+        (plain(Validated), "5.50", "5.60"),
+        (plain(Validated), 1.2, 1.25),
         (with_limits(Decimal), "1e3", "ten"),
         (plain(Decimal), "1200.50", "$1,200.50"),
         (plain(list[Money]), ["5.00"], ["5.00", "900.00"]),
@@ -247,6 +251,23 @@ def matching(pattern, **more):
 )
 def test_a_pattern_is_explained_in_words(schema, advice):
     assert problem_with(schema, "?!").endswith(advice)
+
+
+def test_a_pattern_is_shown_as_it_is_only_where_words_fail(agent, oncall):
+    assert forms.limits_of(forms.read(plain(str)).children[0]) == []
+    for pattern, is_shown in ((r"^\d{5}$", False), (r"^\p{Greek}+$", True)):
+        page = oncall.open(agent.ask(form=matching(pattern))).fill("Part", "x").press()
+        assert (page.status, pattern in page.text) == (422, is_shown)
+
+
+def test_arguments_that_a_schema_fixes_or_forbids_are_not_offered(agent, oncall):
+    tree = {"children": [{"api_key": "sk-1"}]}
+    schema = {"properties": {"tree": {"const": tree}, "extra": False}, "required": ["tree"]}
+    arguments = {"tree": tree, "depth": 1}
+    assert edited(agent, oncall, arguments, "depth", "2", schema) == {"tree": tree, "depth": 2}
+    page = oncall.open(agent.ask_to_run("run", arguments, editable=True, schema=schema))
+    assert "Reveal and edit tree" in page.press("edit").text
+    assert "extra" not in page.text
 
 
 @given(st.text(r"a1-^$.*+?()[]{}|\:,dw", max_size=12))

@@ -106,6 +106,10 @@ class Input:
         return "as JSON" if self.field.kind == "json" else ", ".join(forms.limits_of(self.field))
 
     @property
+    def unexplained_pattern(self) -> str:
+        return forms.unexplained_pattern(self.field)
+
+    @property
     def shown_error(self) -> str:
         """Ours or, until the value is changed, the one that made the agent ask again."""
         return self.error or ("" if self.changed else self.field.error)
@@ -128,7 +132,7 @@ class Input:
     def is_concealed(self) -> bool:
         if self.original in (ABSENT, None, ""):
             return False
-        holds_one = self.field.kind == "json" and mask_secrets(self.original) != self.original
+        holds_one = not self.is_group and mask_secrets(self.original) != self.original
         return holds_one or self.is_secret
 
 

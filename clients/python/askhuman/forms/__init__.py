@@ -7,7 +7,7 @@ decimals; the server holds the finished value to the whole schema.
 from askhuman.forms.arguments import for_arguments, shaped_by
 from askhuman.forms.fields import ABSENT, Field, fits, index_of
 from askhuman.forms.from_pydantic import SchemaWithLimits
-from askhuman.forms.limits import expected_form, limits_of
+from askhuman.forms.limits import expected_form, limits_of, unexplained_pattern
 from askhuman.forms.schemas import Undrawable, pointed_at, read
 from askhuman.forms.typed_text import Unreadable, blank, parse, text_of
 
@@ -28,4 +28,5 @@ __all__ = [
     "read",
     "shaped_by",
     "text_of",
+    "unexplained_pattern",
 ]

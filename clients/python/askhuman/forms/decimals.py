@@ -4,9 +4,11 @@ Pydantic describes a Decimal as "a number within these limits, or any text", and
 limits to the text too.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
@@ -59,7 +61,7 @@ class Decimals:
         if len(text) > _MAX_DIGITS or not NUMBER.fullmatch(text):
             return NOT_A_NUMBER
         try:
-            self._validator().validate_python(Decimal(text))
+            self._validator.validate_python(Decimal(text))
         except ValidationError as error:
             found = error.errors()[0]
             limit = next(iter(found["ctx"].values()))
@@ -68,6 +70,7 @@ class Decimals:
             return "Has too many digits."
         return ""
 
+    @cached_property
     def _validator(self) -> SchemaValidator:
         bounds: dict[str, Any] = {
             name: Decimal(str(self.limits[keyword]))
@@ -103,8 +106,21 @@ def among(branches: list[dict[str, Any]], root: dict[str, Any]) -> Decimals | No
     # Zod, which has no Decimal, names its draft. Pydantic does not.
     if not is_certain and (not is_any_text or "$schema" in root):
         return None
-    limits = {key: number[key] for key in _BOUNDS if type(number.get(key)) in (int, float)}
-    return Decimals(limits | _digit_limits(text, pattern if is_numeric else ""), fixed, is_certain)
+    return Decimals(
+        _bounds(number) | _digit_limits(text, pattern if is_numeric else ""), fixed, is_certain
+    )
+
+
+def _bounds(number: dict[str, Any]) -> dict[str, Any]:
+    bounds = {}
+    for keyword, name in _BOUNDS.items():
+        # A limit that follows a validator keeps Pydantic's own name, and may be text.
+        bound = number.get(keyword, number.get(name))
+        if isinstance(bound, str) and len(bound) < 30 and NUMBER.fullmatch(bound):
+            bound = float(bound)
+        if type(bound) is int or (type(bound) is float and math.isfinite(bound)):
+            bounds[keyword] = bound
+    return bounds
 
 
 def _digit_limits(text: dict[str, Any], pattern: str) -> dict[str, int]:
@@ -113,7 +129,7 @@ def _digit_limits(text: dict[str, Any], pattern: str) -> dict[str, int]:
         limits[PLACES] = max(map(int, places))
     if length := _LENGTH_IN_PATTERN.search(pattern):
         limits[DIGITS] = max(0, int(length[1]) - 1)  # it counts the point
-    for key in (PLACES, DIGITS):
-        if type(text.get(key)) is int and 0 <= text[key] <= _MAX_DIGITS:
-            limits[key] = text[key]
+    for key, name in ((PLACES, "decimal_places"), (DIGITS, "max_digits")):
+        if type(limit := text.get(key, text.get(name))) is int and 0 <= limit <= _MAX_DIGITS:
+            limits[key] = limit
     return limits

@@ -31,6 +31,7 @@ _MOMENTS = {"date": "a date", "datetime": "a date and a time", "time": "a time"}
 # Zod gives every integer the bounds of a JavaScript number.
 _NO_REAL_LIMIT = 2**53 - 1
 _MAX_EXAMPLE = 80
+_MAX_ADDITION = 45
 
 
 def limits_of(one: Field) -> list[str]:
@@ -51,27 +52,37 @@ def limits_of(one: Field) -> list[str]:
             said.append(f"in the {schema[moments.WHEN]}")
     if one.kind == "datetime":
         said.append(f"in {one.zone}" if one.zone else "local time, with no zone")
+    if one.kind == "time" and schema.get(moments.HAS_ZONE):
+        said.append("in UTC")
     if one.kind == "text" and (form := _pattern_in_words(schema)):
         said.append(f"must {form}")
     return said
 
 
 def _pattern_in_words(schema: Schema) -> str:
-    has_own_words = str(schema.get("format")) in _FORMATS
-    return "" if has_own_words else patterns.in_words(str(schema.get("pattern", "")))
+    words = patterns.in_words(str(schema.get("pattern", "")))
+    # Zod repeats a format as a long pattern, which would add nothing to the format's name.
+    return "" if str(schema.get("format")) in _FORMATS and len(words) > _MAX_ADDITION else words
+
+
+def unexplained_pattern(one: Field) -> str:
+    """The field's pattern, if there are no words for it. Someone may be able to read it."""
+    has_words = str(one.schema.get("format")) in _FORMATS or _pattern_in_words(one.schema)
+    return "" if has_words or one.kind != "text" else str(one.schema.get("pattern", ""))
 
 
 def expected_form(schema: Schema) -> str:
     """A sentence for text that does not fit its `format` or its `pattern`."""
     if kind := moments.kind_of(schema):
         return f"Must be {_MOMENTS[kind]} in the form {moments.example(schema)}."
+    form = _pattern_in_words(schema)
     if words := _FORMATS.get(str(schema.get("format"))):
-        return f"Must be {words}."
+        return f"Must be {words}, and {form}." if form else f"Must be {words}."
     examples = schema.get("examples")
     example = ""
     if isinstance(examples, list) and examples:
         example = f", such as {json.dumps(examples[0], ensure_ascii=False)[:_MAX_EXAMPLE]}"
-    if form := _pattern_in_words(schema):
+    if form:
         return f"Must {form}{example}."
     if "format" in schema:
         return f"Must be a valid {str(schema['format'])[:_MAX_EXAMPLE]}{example}."

@@ -61,11 +61,11 @@ def in_words(pattern: str) -> str:
     except _TooIntricate:
         return ""
     # An anchor beside a bare `|` holds for one side only.
-    if tokens or (len(options) > 1 and (starts or ends)):
+    if tokens or not core or (len(options) > 1 and (starts or ends)):
         return ""
     verb = _VERBS[starts, ends]
     words = " or ".join(options)
-    return f"{verb} {words}" if 0 < len(words) <= _MAX_WORDS else ""
+    return f"{verb} {words}" if len(words) <= _MAX_WORDS else ""
 
 
 def _alternatives(tokens: list[tuple[str, str | None]]) -> list[str]:

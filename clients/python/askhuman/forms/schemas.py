@@ -123,7 +123,7 @@ class _Reader:
             found = _with_choices(found, branches, where)
         elif len(branches) == 1:
             found = self._typed(found, where, depth)
-        elif decimal := decimals.among(branches, self._root):
+        elif "anyOf" in schema and (decimal := decimals.among(branches, self._root)):
             found = replace(found, kind="number_or_text", decimal=decimal, schema=decimal.limits)
         else:
             found = replace(found, kind=_kind_of_union(branches, where))
@@ -168,6 +168,7 @@ class _Reader:
                 required=name in required,
             )
             for name, one in list(properties.items())[: MAX_FIELDS + 1]
+            if one is not False or name in required  # `false` forbids a property
         ]
 
 

@@ -87,7 +87,7 @@ def _converted(one: Field, text: str) -> Any:
         case "datetime":
             return _moment(one, text)
         case "time":
-            return moments.spelled(one.schema, time.fromisoformat(text))
+            return _time(one, text)
     return _json(text)
 
 
@@ -137,6 +137,13 @@ def _moment(one: Field, text: str) -> str:
     # UTC is the one form that every validator takes, but an agent that uses offsets keeps them.
     in_utc = moment.astimezone(UTC)
     return moments.spelled(one.schema, in_utc if one.zone == UTC else moment, in_utc)
+
+
+def _time(one: Field, text: str) -> str:
+    clock = time.fromisoformat(text)
+    if clock.tzinfo is None and one.schema.get(moments.HAS_ZONE):
+        clock = clock.replace(tzinfo=UTC)
+    return moments.spelled(one.schema, clock)
 
 
 def _json(text: str) -> Any:

@@ -169,6 +169,8 @@ def _leaf(keyboard: Keyboard, field: Field, before: Any, path: str) -> Any:
     kept = field.default if before is ABSENT else before
     field = forms.shaped_by(field, kept)
     notes = [_HINTS.get(field.kind, ""), *forms.limits_of(field)]
+    if pattern := forms.unexplained_pattern(field):
+        notes.append(f"matching the regular expression {pattern}")
     if kept is ABSENT and (field.nullable or not field.required):
         notes.append("optional")
     hints = one_line(", ".join(filter(None, notes)))
