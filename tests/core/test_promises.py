@@ -1,20 +1,16 @@
-"""Random histories of a whole installation, with the promises checked after every step."""
+"""Seeded random histories of a whole installation, with the promises checked after every step.
+
+A failure prints the steps that led to it.
+"""
 
 import dataclasses
+import os
+import random
 import secrets
 from collections import Counter
+from itertools import permutations
 
 from django.db import transaction
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
 
 from inbox.models import Assignment, Delivery, Event, Person, Request
 from inbox.services.common.errors import Refusal
@@ -25,32 +21,44 @@ from tests.core.promises_model import ADMIN, EVERYONE, A, B, C
 
 ENDINGS = ["request.answered", "request.cancelled", "request.expired"]
 AT_MOST_5000 = {"type": "object", "properties": {"amount": {"maximum": 5000}}}
-AMOUNTS = st.sampled_from([10, 500, 2000])
-PEOPLE = st.sampled_from([A, B, C])
-WHICH = st.integers(0, 3)  # counted back from the latest request
+AMOUNTS = [10, 500, 2000]
+PEOPLE = [A, B, C]
+WHICH = range(4)  # counted back from the latest request
 QUESTIONS = {
     "amount": AMOUNTS,
-    "spelling": st.sampled_from(list(model.SPELLINGS)),
-    "recipient": st.sampled_from([None, "support", "finance"]),
-    "timeout": st.sampled_from([None, 45, 600]),
+    "spelling": list(model.SPELLINGS),
+    "recipient": [None, "support", "finance"],
+    "timeout": [None, 45, 600],
 }
 
 
-class Installation(RuleBasedStateMachine):
-    """Takes its fixtures, and counts the states that it has `reached`, as class attributes."""
+STEPS = []
 
-    def __init__(self):
-        super().__init__()
-        self.savepoint = transaction.savepoint()
+
+def step(weight=1, **choices):
+    """Marks something that can happen, with the choices for each of its arguments."""
+
+    def register(method):
+        STEPS.extend([(method, choices)] * weight)
+        return method
+
+    return register
+
+
+class History:
+    def __init__(self, **fixtures):
+        vars(self).update(fixtures)
         self.settings, self.requests = model.Settings(), []
 
-    def teardown(self):
-        transaction.savepoint_rollback(self.savepoint)
-
-    @initialize(policy=st.sampled_from(list(model.POLICIES)), **QUESTIONS)
-    def begin(self, policy, **question):
-        self.change(policy=policy)
-        self.ask(**question)
+    def play(self, chance, length):
+        self.change(policy=chance.choice(list(model.POLICIES)))
+        self.ask(10, "number", "support", None)
+        for method, choices in chance.choices(STEPS, k=length):
+            arguments = {name: chance.choice(among) for name, among in choices.items()}
+            print(method.__name__, arguments)
+            method(self, **arguments)
+            self.each_request_is_as_promised()
+            self.only_what_is_still_good_could_be_redeemed()
 
     def pick(self, which, wanted=lambda one: one.status == "pending"):
         fitting = [one for one in self.requests if wanted(one)] or self.requests
@@ -62,7 +70,7 @@ class Installation(RuleBasedStateMachine):
 
     # Agents
 
-    @rule(**QUESTIONS)
+    @step(weight=5, **QUESTIONS)
     def ask(self, amount, spelling, recipient, timeout, urgency="normal"):
         arguments = model.SPELLINGS[spelling](amount)
         recipient = recipient if recipient in self.settings.routes else None
@@ -112,15 +120,13 @@ class Installation(RuleBasedStateMachine):
     def approved(self, one, arguments):
         one.status, one.may_run, one.seconds_to_run = "answered", arguments, self.settings.lifetime
 
-    @precondition(lambda self: len(self.requests) < 6)
-    @rule(urgency=st.sampled_from(["normal", "high"]), timeout=QUESTIONS["timeout"])
+    @step(urgency=["normal", "high"], timeout=QUESTIONS["timeout"])
     def flood(self, urgency, timeout):
         for _ in range(3):
             self.ask(500, "number", "support", timeout, urgency)
         self.pass_time(0)
 
-    @precondition(lambda self: self.requests)
-    @rule(which=WHICH)
+    @step(which=WHICH)
     def redeem(self, which):
         one = self.pick(which, lambda one: one.may_run is not None)
         assert not self.agent.redeem(one.told, "pay", {"amount": 1}).is_success
@@ -141,15 +147,13 @@ class Installation(RuleBasedStateMachine):
 
     # People
 
-    @precondition(lambda self: self.requests)
-    @rule(which=WHICH, order=st.permutations(EVERYONE), comment=st.booleans())
+    @step(which=WHICH, order=list(permutations(EVERYONE)), comment=[True, False])
     def everyone_approves(self, which, order, comment):
         one = self.pick(which)
         for who in order:
             self.approve(one, who, comment=f"Mind {who[0]}" if comment else "")
 
-    @precondition(lambda self: self.requests)
-    @rule(which=WHICH, who=st.sampled_from(EVERYONE), edit=st.sampled_from([None, 10, 2000, 9000]))
+    @step(weight=2, which=WHICH, who=EVERYONE, edit=[None, 10, 2000, 9000])
     def one_approves(self, which, who, edit):
         self.approve(self.pick(which), who, edit=edit)
 
@@ -179,8 +183,7 @@ class Installation(RuleBasedStateMachine):
             assert all(said in response.answer for said in one.votes.values())
             self.reached[f"quorum of {one.quorum}"] += 1
 
-    @precondition(lambda self: self.requests)
-    @rule(which=WHICH)
+    @step(which=WHICH)
     def a_token_rejects_under_a_typed_name(self, which):
         one = self.pick(which)
         reply = self.admin.try_answer(one.told, approved=False, respondent=A)
@@ -189,8 +192,7 @@ class Installation(RuleBasedStateMachine):
             assert not reply.json()["response"]["verified"]
             one.status, one.ended_by = "answered", f"admin-token:{self.admin.key.split('_')[1]}"
 
-    @precondition(lambda self: self.requests)
-    @rule(which=WHICH, who=PEOPLE)
+    @step(which=WHICH, who=PEOPLE)
     def a_rejection_and_its_repeat(self, which, who):
         one = self.pick(which)
         if one.status == "pending" and who in one.able(self.settings):
@@ -216,37 +218,37 @@ class Installation(RuleBasedStateMachine):
                     assert one.route == wanted.meaning(one.meant)
             one.follow(wanted)
 
-    @rule(policy=st.sampled_from(list(model.POLICIES)))
+    @step(weight=2, policy=list(model.POLICIES))
     def change_rules(self, policy):
         self.change(policy=policy)
 
-    @rule(
-        name=st.sampled_from(["support", "finance"]),
-        people=st.lists(PEOPLE, min_size=1, unique=True),
-        quorum=st.sampled_from([1, 2]),
-        channel=st.sampled_from(["mail", "hook", None]),
+    @step(
+        name=["support", "finance"],
+        people=[[A], [B], [A, B], [B, C], [A, B, C]],
+        quorum=[1, 2],
+        channel=["mail", "hook", None],
     )
     def change_route(self, name, people, quorum, channel):
         self.reached["re-routed"] += any(one.route == name for one in self.open_requests)
         self.change(routes={**self.settings.routes, name: model.Route(people, quorum, channel)})
 
-    @rule()
+    @step()
     def delete_routes(self):
         self.change(policy="none", routes={})
 
-    @rule(who=PEOPLE)
+    @step(who=PEOPLE)
     def disable_or_enable(self, who):
         self.change(disabled=self.settings.disabled ^ {who})
 
-    @rule(channel=st.sampled_from(["mail", "hook"]))
+    @step(channel=["mail", "hook"])
     def switch_channel(self, channel):
         self.change(switched_off=self.settings.switched_off ^ {channel})
 
-    @rule(seconds=st.sampled_from([50, 86400]))
+    @step(seconds=[50, 86400])
     def change_lifetime(self, seconds):
         self.change(lifetime=seconds)
 
-    @rule(seconds=st.sampled_from([0, 70]))
+    @step(weight=2, seconds=[0, 70])
     def pass_time(self, seconds):
         self.tick(seconds)
         for one in self.requests:
@@ -261,7 +263,6 @@ class Installation(RuleBasedStateMachine):
 
     # The promises
 
-    @invariant()
     def each_request_is_as_promised(self):
         people = list(Person.objects.real())
         visible = {who: set(access.visible_to(who).values_list("pk", flat=True)) for who in people}
@@ -279,7 +280,6 @@ class Installation(RuleBasedStateMachine):
                 self.authority_is_current(one, request, audience, visible)
                 self.nobody_is_unasked_in_silence(one, request)
 
-    @invariant()
     def only_what_is_still_good_could_be_redeemed(self):
         for one in self.requests:
             if one.may_run is not None:
@@ -324,14 +324,17 @@ class Installation(RuleBasedStateMachine):
 
 def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick, answer_as):
     new_person(ADMIN, role="admin")
-    fixtures = {"agent": agent, "admin": admin, "mail": mail, "sink": sink, "reached": Counter()}
-    fixtures |= {"tick": staticmethod(tick), "answer_as": staticmethod(answer_as)}
-    fixtures["channels"] = [mail.channel(max_per_minute=2), sink.channel()]
-    machine = type("Installation", (Installation,), fixtures)
+    channels, reached = [mail.channel(max_per_minute=2), sink.channel()], Counter()
+    parts = {"agent": agent, "admin": admin, "mail": mail, "sink": sink, "channels": channels}
 
-    run_state_machine_as_test(machine, settings=settings(max_examples=30, stateful_step_count=12))
+    for seed in range(int(os.environ.get("PROMISE_HISTORIES", 16))):
+        print("A new history, from the seed", seed)
+        with transaction.atomic():
+            history = History(**parts, tick=tick, answer_as=answer_as, reached=reached)
+            history.play(random.Random(seed), 20)
+            transaction.set_rollback(True)
 
-    assert set(+machine.reached) == {
+    assert set(+reached) == {
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
         *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
     }
