@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox.models import EventType, Installation
+from inbox.models import EventType
 from inbox.services.common import audit
 from inbox.services.operations import archive, installation
 
@@ -20,8 +20,8 @@ def prepare_existing() -> None:
             f"There is no installation in {settings.DATA_DIR.path}. "
             "Set ASKHUMAN_DATA_DIR or ASKHUMAN_DATABASE_URL as the service has it."
         )
-    if Installation._meta.db_table not in connection.introspection.table_names():
-        raise CommandError(f"There is no installation in {connection.settings_dict['NAME']}.")
+    if not installation.has_tables():
+        raise CommandError(f"There is no installation in {settings.DATABASES['default']['NAME']}.")
     installation.prepare()
 
 

@@ -3,22 +3,25 @@
 import socket
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
-import httpx
 import redis
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 from kombu.exceptions import KombuError
 
+from adapters import http
 from adapters.base import DeliveryError
-from adapters.http import is_loopback
-from inbox.models import Delivery, Person, Role, clock
+from adapters.network import is_loopback
+from inbox.models import Delivery, Person, Request, clock
 from inbox.runtime import events
+from inbox.services.accounts import keys, people
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
 from inbox.services.delivery import advice, channels
+from inbox.services.lifecycle import faults
 from inbox.services.operations import installation
 
 _PATIENCE_SECONDS = 5
@@ -103,13 +106,14 @@ def _public_url(url: str) -> Finding:
         text = "ASKHUMAN_PUBLIC_URL is not set, and where the service listens is not known."
         return Finding("skipped", "Public URL", text)
     try:
-        response = httpx.get(f"{url}/health", timeout=_PATIENCE_SECONDS)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return Finding("problem", "Public URL", f"{url} cannot be reached: {_first_line(error)}.")
-    if response.status_code != 200 or response.content != b'{"status":"ok"}':
-        text = f"{url}/health gives HTTP {response.status_code}, and not AskHuman's reply."
+        reply = http.call("GET", f"{url}/health")
+    except DeliveryError as error:
+        reason = error.detail.strip().partition("\n")[0] or error.summary
+        return Finding("problem", "Public URL", f"{url} cannot be reached: {reason.rstrip('.')}.")
+    if reply.status != 200 or reply.data != {"status": "ok"}:
+        text = f"{url}/health gives HTTP {reply.status}, and not AskHuman's reply."
         return Finding("problem", "Public URL", f"{text} Check the URL and the proxy.")
-    if response.url.scheme == "http" and not is_loopback(response.url.host):
+    if url.startswith("http:") and not is_loopback(urlsplit(url).hostname or ""):
         text = f"{url} answers, but links and passwords travel unencrypted. Use HTTPS."
         return Finding("warning", "Public URL", text)
     return Finding("ok", "Public URL", f"{url} answers.")
@@ -125,7 +129,27 @@ def _stored() -> Iterator[Finding]:
     yield from (Finding("warning", "Routes", one) for one in advice.on_routes(configuration))
     if late := Delivery.objects.filter(due_at__lt=clock.after(-_LATE_SECONDS)).count():
         yield Finding("warning", "Outbox", f"Messages that are minutes overdue: {late:,}.")
-    if not Person.objects.real().filter(role=Role.ADMIN, is_active=True).exists():
+    yield from requests()
+    yield from accounts()
+
+
+def requests() -> Iterator[Finding]:
+    for request_id, error in faults.damaged().items():
+        text = f"{request_id} is damaged ({error}), so its timers fail. The log has more."
+        yield Finding("problem", "Requests", text)
+    if count := Request.objects.open().filter(unanswerable=True).count():
+        text = f"Open, with too few people who can answer: {count:,}. Hand them to someone."
+        yield Finding("warning", "Requests", text)
+
+
+def accounts() -> Iterator[Finding]:
+    if count := keys.suspended().count():
+        text = f"Suspended since a restore: {count:,}. Run `askhuman token confirm`."
+        yield Finding("problem", "Keys", text)
+    if count := Person.objects.filter(is_active=True, suspended_at__isnull=False).count():
+        text = f"Suspended since a restore: {count:,}. Run `askhuman user confirm`."
+        yield Finding("problem", "People", text)
+    if not people.admin_exists():
         text = "There is no admin. Run `askhuman user add EMAIL --role admin`."
         yield Finding("warning", "People", text)
 

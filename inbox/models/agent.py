@@ -23,3 +23,9 @@ class Key(models.Model):
     revoked_at = models.DateTimeField(null=True)
     # Set by a restore, until the operator confirms that it has not been revoked since the backup.
     suspended_at = models.DateTimeField(null=True)
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "suspended" if self.suspended_at else "active"

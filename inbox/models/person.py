@@ -53,6 +53,12 @@ class Person(AbstractBaseUser):
         return self.role == Role.ADMIN
 
     @property
+    def state(self) -> str:
+        if not self.is_active:
+            return "disabled"
+        return "suspended" if self.suspended_at else "enabled"
+
+    @property
     def has_been_used(self) -> bool:
         """From then on the account is its person's, and no admin may get into it."""
         return bool(self.last_login or self.first_answered_at)

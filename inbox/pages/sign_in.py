@@ -9,14 +9,16 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from adapters import registry
 from inbox.models import Person, clock
 from inbox.pages import sign_in_forms
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.runtime import events
-from inbox.services.accounts import people
+from inbox.services.accounts import contacts, people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common.errors import NotFound
 from inbox.services.delivery import sign_in_links
+from inbox.services.lifecycle import changes
 
 # For this long after using a link, a person may set a password without knowing the old one.
 _LINK_PROOF_SECONDS = 15 * 60
@@ -44,7 +46,9 @@ def set_up(http: HttpRequest, token: str) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         entry = PersonEntry(email=given["email"], name=given["name"])
-        return _enter(http, people.create_first_admin(token, entry, given["password"]))
+        with changes.applying(entry.email, confirmed=True):
+            admin = people.create_first_admin(token, entry, given["password"])
+        return _enter(http, admin)
     return render(http, "account/set_up.html", {"form": form}, status=_status(form))
 
 
@@ -95,17 +99,35 @@ def sign_out(http: HttpRequest) -> HttpResponse:
     return redirect("sign_in")
 
 
+def _settle_address(http: SignedInRequest) -> HttpResponse:
+    person, kind, seen = http.user, http.POST["kind"], http.POST.get("value")
+    if kind not in registry.contact_kinds() or person.address(kind) != seen:
+        messages.error(http, "That address was changed meanwhile, so look at it again.")
+    elif http.POST.get("do") == "confirm":
+        contacts.confirm(person, {kind: person.address(kind)}, actor=person.email)
+        messages.success(http, f"Confirmed {seen}.")
+    else:
+        entry = PersonEntry.model_validate({"email": person.email, kind: ""})
+        with changes.applying(person.email, confirmed=True):
+            people.save(entry, actor=person.email)
+        messages.success(http, f"Removed {seen}.")
+    return redirect("account")
+
+
 @signed_in
 def account(http: SignedInRequest) -> HttpResponse:
     if http.user.admin_token_id:
         return render(http, "account/account.html")
+    if "kind" in http.POST:
+        return _settle_address(http)
     used_link = http.session.get(_LINK_PROOF, 0) > clock.now().timestamp()
     needs_current = http.user.has_usable_password() and not used_link
     form = (sign_in_forms.ChangePasswordForm if needs_current else sign_in_forms.NewPasswordForm)(
         http
     )
     if not form.is_valid():
-        return render(http, "account/account.html", {"form": form}, status=_status(form))
+        context = {"form": form, "addresses": contacts.described(http.user)}
+        return render(http, "account/account.html", context, status=_status(form))
     people.set_password(http.user, form.cleaned_data["password"])
     auth.update_session_auth_hash(http, http.user)
     http.session.pop(_LINK_PROOF, None)

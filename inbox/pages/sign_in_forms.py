@@ -52,6 +52,8 @@ class PasswordForm(_Form):
         person = authenticate(self.http, username=email, password=password)
         if person is None:
             raise forms.ValidationError("The email or password is not right.")
+        if person.suspended_at:
+            raise forms.ValidationError(people.SUSPENDED)
         self.person = person
 
 

@@ -91,10 +91,11 @@ def test_says_what_changed_in_the_settings(auditor, save, sink):
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\uff1d"])
-def test_a_cell_that_starts_like_a_formula_stays_text(auditor, agent, admin, start):
+def test_a_cell_that_starts_like_a_formula_stays_text(auditor, agent, start):
     text = f'{start}SUM(1,2)\r\n"é"\u2028;'
     request = agent.ask(text)
-    admin.answer(request, answer=text, respondent=f"{start}1")
+    responder = Responder("reply_link", f"{start}1", anonymous=True)
+    answers.answer(reading.get(request["id"]), wire.Reply(answer=text), responder)
     row = export(auditor, "csv", type="request.answered")[0]
     assert (row["question"], row["actor"]) == (f"'{text}", f"'{start}1")
     assert json.loads(row["detail"])["answer"] == text
@@ -165,9 +166,7 @@ def test_a_full_page_takes_few_queries(auditor, agent, django_assert_max_num_que
         auditor.get("/audit")
 
 
-def everywhere(auditor, request=None):
-    """All that the page, both exports and the API's source show."""
-    by_api = request and audit_trail.of_request(reading.get(request["id"]))
+def everywhere(auditor, by_api=()):
     shown = [export(auditor), export(auditor, "csv"), by_api]
     return html.unescape(auditor.open("/audit").text) + repr(shown)
 
@@ -186,7 +185,7 @@ def test_a_secret_is_masked_wherever_it_is_repeated(auditor, agent, admin, argum
     request = agent.ask(f"Call with {repeated}?", kind="approval", action=action)
     admin.answer(request, approved=False, answer=f"Rotate {repeated} first")
 
-    shown = everywhere(auditor, request)
+    shown = everywhere(auditor, admin.events(request))
     assert repeated not in shown
     assert f"Call with {MASK}?" in shown
     assert f"Rotate {MASK} first" in shown
@@ -202,12 +201,13 @@ def test_a_secret_is_masked_wherever_it_is_repeated(auditor, agent, admin, argum
         "https://example.com/hook?X-Amz-Signature=hunter2",
     ],
 )
-def test_a_secret_in_a_url_is_masked_in_any_event(auditor, agent, url):
+def test_a_secret_in_a_url_is_masked_in_any_event(auditor, agent, admin, url):
     request = agent.ask_to_run("fetch", {"from": url})
+    admin.answer(request, approved=True)
     agent.ask(f"Fetch {url} now?")
     Event.objects.create(type="agent.changed", actor=A, detail={"callback_urls": [url]})
 
-    shown = everywhere(auditor, request)
+    shown = everywhere(auditor, admin.events(request))
     assert "hunter2" not in shown
     assert "example.com/hook" in shown
 
@@ -228,7 +228,7 @@ def test_an_agent_cannot_mask_who_approved_what(auditor, agent, new_person):
     assert line["action"]["name"] == detail["action"]["name"] == "drop"
 
 
-def test_an_automatic_repeat_is_nobodys_decision(auditor, agent, new_person):
+def test_an_automatic_repeat_is_nobodys_decision(auditor, agent, admin, new_person):
     responder = Responder.in_browser(new_person(A))
     first = agent.ask_to_run("refund", {}, conversation="c")
     answers.answer(reading.get(first["id"]), wire.Reply(approved=False), responder)
@@ -241,7 +241,7 @@ def test_an_automatic_repeat_is_nobodys_decision(auditor, agent, new_person):
 
     assert [line["request_id"] for line in export(auditor, actor=A)] == [first["id"]]
     assert len(export(auditor, actor="system", type="rejected")) == 2
-    assert A not in {one["actor"] for one in audit_trail.of_request(answered.request)}
+    assert A not in {one["actor"] for one in admin.events(repeat)}
     page = auditor.open(f"/audit?request={repeat['id']}").text
     assert page.count("Rejected automatically") == 2
     assert A not in re.findall(r'truncate actor">([^<]*)<', page)

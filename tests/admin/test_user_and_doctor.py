@@ -24,6 +24,22 @@ def test_adding_someone_again_gives_a_new_link_and_keeps_their_role(run):
     assert people.find("a@example.com").role == "auditor"
 
 
+def test_user_add_leaves_the_mail_to_the_service(service, mail):
+    service.admin.configure(channels=[mail.channel()])
+    done = service.run("user", "add", "invited@example.com")
+    assert done.stderr.count("\n") == 1
+    assert "sends one on mail" in done.stderr
+    eventually(lambda: mail.to("invited@example.com"))
+
+
+def test_addresses_are_set_and_removed(run):
+    run("user", "add", "a@example.com", "--phone", "+1 202 555 0101", "--telegram-id", "7")
+    assert run("user", "set", "a@example.com", "--slack-id", "U1", "--telegram-id", "").status == 0
+    [entry] = people.listed()
+    assert entry.items() >= {"phone": "+12025550101", "slack_id": "U1"}.items()
+    assert "telegram_id" not in entry
+
+
 def test_disable_and_enable(run):
     run("user", "add", "a@example.com")
     assert run("user", "disable", "a@example.com").out == "Disabled a@example.com.\n"
@@ -39,7 +55,9 @@ def test_disable_and_enable(run):
         (["add", "admin@example.com", "--role", "responder"], 1, "no admin"),
         (["disable", "b@example.com"], 1, "Nobody has the address"),
         (["add", "nobody"], 1, "not an email address"),
-        (["add"], 2, "Usage"),
+        (["add"], 1, "required: email"),
+        (["set", "b@example.com", "--name", "B"], 1, "Nobody has the address"),
+        (["add", "b@example.com", "--phone", "555"], 1, "country code"),
     ],
 )
 def test_user_refusals(run, new_person, arguments, status, message):

@@ -64,6 +64,9 @@ def assert_made_safe(old, new, printed):
     assert old.agent.key.split("_")[1] in printed
     new.serve()
     agent, admin = callers(old, new)
+    assert body_of(agent.try_ask(), 401)["code"] == "key_suspended"
+    assert admin.get("/api/admin/config").status_code == 401
+    new.token("confirm", "--all")
     assert body_of(agent.redeem(old.approved, "pay", {"n": 1.0}), 409)["code"] == "approval_void"
     assert agent.read(old.open)["cancellation"]["by"] == "system"
     fresh = admin.answer(agent.ask_to_run("pay", {}), approved=True)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.template.defaultfilters import pluralize
 
 from inbox.management import base, checks
 
@@ -21,4 +22,4 @@ class Command(BaseCommand):
             self.stdout.flush()
             problems += level == "problem"
         if problems:
-            raise CommandError(f"Found {problems} problem{'s' * (problems > 1)}.")
+            raise CommandError(f"Found {problems} problem{pluralize(problems)}.")

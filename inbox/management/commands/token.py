@@ -10,11 +10,14 @@ from inbox.services.intake import a2a_urls
 
 
 class Command(base.Command):
-    help = "Make, list or revoke agent keys and admin tokens. A new one is printed only once."
+    help = "Make, list, revoke or confirm agent keys and admin tokens. A new one is printed once."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("verb", nargs="?", choices=["list", "revoke"])
-        parser.add_argument("id", nargs="?", help="the key to revoke, as `token list` shows it")
+        parser.add_argument("verb", nargs="?", choices=["list", "revoke", "confirm"])
+        parser.add_argument("id", nargs="?", help="a key, as `token list` shows it")
+        parser.add_argument(
+            "--all", action="store_true", help="confirm every key that a restore suspended"
+        )
         owner = parser.add_mutually_exclusive_group()
         owner.add_argument("--agent", default=keys.DEFAULT_AGENT, metavar="NAME")
         owner.add_argument("--admin", action="store_true", help="make an admin token")
@@ -27,7 +30,11 @@ class Command(base.Command):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["verb"] == "list":
+        if options["verb"] == "confirm" or options["all"]:
+            if options["verb"] != "confirm" or options["all"] == bool(options["id"]):
+                raise CommandError("Usage: askhuman token confirm ID | --all", returncode=2)
+            self._confirm(options["id"])
+        elif options["verb"] == "list":
             self._list()
         elif options["verb"] == "revoke":
             if not options["id"]:
@@ -42,10 +49,15 @@ class Command(base.Command):
             agent = None if options["admin"] else options["agent"]
             self.stdout.write(keys.issue(agent, actor=base.os_actor()))
 
+    def _confirm(self, key_id: str | None) -> None:
+        chosen = keys.with_id(key_id) if key_id else Key.objects.all()
+        if key_id and chosen.get().revoked_at:
+            raise CommandError(f"{key_id} has been revoked, for good.")
+        self.stdout.write(f"Keys confirmed: {keys.confirm(chosen, actor=base.os_actor())}.")
+
     def _list(self) -> None:
         for key in Key.objects.select_related("agent").order_by("created_at"):
             owner = f"agent {key.agent.name}" if key.agent else "admin"
             if key.a2a_recipient:
                 owner += f", A2A URL for {key.a2a_recipient}"
-            state = "revoked" if key.revoked_at else "active"
-            self.stdout.write(f"{key.id}  {key.created_at:%Y-%m-%d %H:%M}  {state:7}  {owner}")
+            self.stdout.write(f"{key.id}  {key.created_at:%Y-%m-%d %H:%M}  {key.state:9}  {owner}")

@@ -2,19 +2,22 @@
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
 from askhuman import wire
 from inbox.models import Agent, Key
-from inbox.pages.admin import editing
+from inbox.pages.admin import editing, listing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import keys
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
 from inbox.services.delivery import callbacks
+from inbox.services.schemas.errors import InvalidField
+
+_MOST_REVOKED = 10  # `askhuman token list` has the rest
 
 
 class NewAgentForm(forms.Form):
@@ -53,34 +56,46 @@ class CallbacksForm(PartForm):
             if urls != self.part():
                 self.secret = callbacks.allow(self.agent.name, urls, actor=actor)
         except Invalid as error:
-            raise Invalid(f"urls: {error.detail}") from None
+            raise InvalidField(["urls"], error.detail) from None
 
 
-def _keys_of(agent: Agent | None) -> QuerySet[Key]:
-    active_first = F("revoked_at").desc(nulls_first=True)
-    return Key.objects.filter(agent=agent).order_by(active_first, "-created_at")
+def _keys_of(agent: Agent | None) -> list[Key]:
+    theirs = Key.objects.filter(agent=agent)
+    revoked = theirs.exclude(revoked_at=None).order_by("-revoked_at")[:_MOST_REVOKED]
+    return [*theirs.filter(revoked_at=None).order_by("-created_at"), *revoked]
 
 
-def _revoke(http: SignedInRequest) -> HttpResponse:
+def _revoke(http: SignedInRequest) -> None:
     key_id = wire.storable(http.POST["revoke"])
     keys.revoke(key_id, actor=http.user.email)
     messages.success(http, f"Revoked {key_id}.")
-    return redirect(http.get_full_path())
 
 
 def agent_list(http: SignedInRequest) -> HttpResponse:
+    new_key = new_token = None
+    # A button that adds no agent keeps the name that was being typed.
+    form = NewAgentForm(initial={"name": http.POST.get("name", "")})
     if "revoke" in http.POST:
-        return _revoke(http)
-    wants_token = http.POST.get("do") == "token"
-    form = NewAgentForm(None if wants_token else editing.posted(http))
-    active = Count("keys", filter=Q(keys__revoked_at=None))
+        _revoke(http)
+        if not http.POST.get("name"):
+            return redirect(http.get_full_path())
+    elif http.POST.get("do") == "token":
+        new_token = keys.issue(None, actor=http.user.email)
+    elif http.method == "POST":
+        form = NewAgentForm(http.POST)
+        new_key = form.issue(http.user.email)
+    active = Count("keys", filter=Q(keys__revoked_at=None, keys__suspended_at=None))
+    agents = Agent.objects.annotate(active_keys=active).order_by("name")
+    for word in listing.search_words(http):
+        agents = agents.filter(name__icontains=word)
     return editing.page(
         http,
         "agents",
-        form,
-        new_key=form.issue(http.user.email),
-        new_token=keys.issue(None, actor=http.user.email) if wants_token else None,
-        agents=Agent.objects.annotate(active_keys=active).order_by("name"),
+        NewAgentForm() if new_key else form,
+        new_key=new_key,
+        new_name=new_key and form.cleaned_data["name"],
+        new_token=new_token,
+        page=listing.page_of(http, agents),
         keys=_keys_of(None),
         base_url=config.public_url(),
     )
@@ -88,12 +103,20 @@ def agent_list(http: SignedInRequest) -> HttpResponse:
 
 def agent(http: SignedInRequest, agent_id: int) -> HttpResponse:
     found = get_object_or_404(Agent, pk=agent_id)
-    if "revoke" in http.POST:
-        return _revoke(http)
     action, actor = http.POST.get("do"), http.user.email
-    form = CallbacksForm(http.POST if action == "save" else None, found)
-    secret = callbacks.replace_secret(found, actor=actor) if action == "secret" else None
-    if done := editing.saved(http, form, "the callback URLs", http.path):
+    form = CallbacksForm(editing.posted(http), found)
+    secret = new_key = None
+    if action != "save":
+        form.keep_typing()
+    if "revoke" in http.POST:
+        _revoke(http)
+        if http.POST.get("urls", "").split() == found.callback_urls:
+            return redirect(http.path)
+    elif action == "key":
+        new_key = keys.issue(found.name, actor=actor)
+    elif action == "secret":
+        secret = callbacks.replace_secret(found, actor=actor)
+    elif action == "save" and (done := editing.saved(http, form, "the callback URLs", http.path)):
         if found.callback_secret or not form.secret:
             return done
         secret = form.secret
@@ -105,7 +128,7 @@ def agent(http: SignedInRequest, agent_id: int) -> HttpResponse:
         form,
         agent=found,
         secret=secret,
-        new_key=keys.issue(found.name, actor=actor) if action == "key" else None,
+        new_key=new_key,
         keys=_keys_of(found),
         base_url=config.public_url(),
     )

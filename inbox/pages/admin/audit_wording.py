@@ -101,6 +101,13 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
             return _answer_summary(detail)
         case EventType.REQUEST_REROUTED:
             return _reroute_summary(detail)
+        case EventType.REQUEST_HANDED_OVER:
+            how = (
+                f"Added {detail['to']} as an approver"
+                if detail.get("added")
+                else f"To {detail['to']}"
+            )
+            return f"{how} · {detail['note']}" if detail.get("note") else how
         case EventType.SIGN_IN_LINK_SHOWN:
             return f"Was shown a link that signs in as {detail['email']}"
         case EventType.SIGN_IN_LINK_USED if detail.get("shown_to"):
@@ -128,10 +135,19 @@ def _answer_summary(detail: dict[str, Any]) -> str:
 
 
 def _reroute_summary(detail: dict[str, Any]) -> str:
-    labels = {"added": "Now asks", "removed": "No longer asks", "channels": "Sent on"}
-    return " · ".join(
-        f"{label} {', '.join(detail[name])}" for name, label in labels.items() if detail.get(name)
-    )
+    lists = {"added": "Now asks", "removed": "No longer asks", "channels": "Sent on"}
+    remarks = [
+        detail.get("moved_to") and f"Moved to the route {detail['moved_to']}",
+        *(
+            f"{words} {', '.join(detail[name])}"
+            for name, words in lists.items()
+            if detail.get(name)
+        ),
+        detail.get("quorum") and f"Needs {detail['quorum']} approvals",
+        detail.get("made_private") and "Closed to all but its route's people",
+        detail.get("stranded") and "Too few people can answer",
+    ]
+    return " · ".join(filter(None, remarks))
 
 
 def _plain(value: object) -> str:

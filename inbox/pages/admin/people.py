@@ -3,20 +3,25 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils.text import capfirst
 
 from adapters import registry
 from adapters.contacts import PHONE
-from inbox.models import Person, Role
-from inbox.pages.admin import editing
+from inbox.models import Contact, Person, Role
+from inbox.pages.admin import editing, listing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services.accounts import people
+from inbox.services.accounts import contacts, people
 from inbox.services.accounts.person_schema import MAX_ADDRESS_LENGTH, PersonEntry
-from inbox.services.common.errors import validated
+from inbox.services.common.errors import Conflict
+from inbox.services.configuration import config_checks
 from inbox.services.delivery import sign_in_links
+
+_UNCONFIRMED = "Not confirmed yet. They can confirm it under Your account."
 
 
 class PersonForm(PartForm):
@@ -27,7 +32,7 @@ class PersonForm(PartForm):
         initial=Role.RESPONDER,
         widget=forms.RadioSelect(attrs={"class": "options"}),
         help_text="Responders answer what they are asked. Auditors read everything and answer "
-        "nothing. Admins can answer anything, and change these settings.",
+        "nothing. Admins see every request, and change these settings.",
     )
     enabled = forms.BooleanField(
         required=False,
@@ -47,9 +52,12 @@ class PersonForm(PartForm):
         self.fields["email"].disabled = person is not None
         del self.fields["invite" if person else "enabled"]
         for kind in registry.contact_kinds().values():
+            is_unconfirmed = (
+                person and person.address(kind.name) and not person.is_proved_by(kind.name)
+            )
             self.fields[kind.name] = forms.CharField(
                 label=capfirst(kind.label),
-                help_text=kind.help,
+                help_text=_UNCONFIRMED if is_unconfirmed else kind.help,
                 max_length=MAX_ADDRESS_LENGTH,
                 required=False,
                 widget=forms.TelInput if kind == PHONE else None,
@@ -64,18 +72,54 @@ class PersonForm(PartForm):
     def apply(self, draft: Draft, actor: str) -> None:
         names = {*PersonEntry.model_fields, *registry.contact_kinds()}
         given = {name: value for name, value in self.cleaned_data.items() if name in names}
-        (people.save if self.person else people.add)(validated(PersonEntry, given), actor=actor)
+        entry = config_checks.parsed(PersonEntry, given)
+        if self.person:
+            people.save(entry, actor=actor)
+        else:
+            people.add(entry, actor=actor)
 
 
-def _invitation(http: SignedInRequest, person: Person) -> dict[str, Any]:
-    url, channel_id = sign_in_links.invite(person, actor=http.user.email)
-    how = f"It is being sent on {channel_id}." if channel_id else "Pass it on yourself."
+def _invitation(http: SignedInRequest, person: Person) -> dict[str, Any] | None:
+    """The link to pass on, if it may be shown."""
+    try:
+        url, channel_id = sign_in_links.invite(person, actor=http.user.email)
+    except Conflict as refusal:
+        messages.error(http, refusal.detail)
+        return None
+    if url is None:
+        sent = f"An invitation is being sent to {person.email} on {channel_id}."
+        messages.success(http, f"{sent} It is not shown, since the account has been used.")
+        return None
+    how = f"They are also being sent one on {channel_id}." if channel_id else "Pass it on yourself."
     return {"email": person.email, "url": url, "hint": f"{how} It works once, within 7 days."}
 
 
+def _ask_to_confirm(http: SignedInRequest, form: PersonForm) -> None:
+    """Tell a person of the unconfirmed addresses that this form has just given them."""
+    person = people.find(form.cleaned_data["email"])
+    labels = [
+        label
+        for label, contact in contacts.described(person)
+        if not contact.confirmed and contact.value != form.initial.get(contact.kind)
+    ]
+    if not labels:
+        return
+    text = f"{person.email} must confirm the new {' and '.join(labels)} under Your account."
+    if channel_id := sign_in_links.ask_to_confirm(person, actor=http.user.email):
+        text += f" A link to it is being sent on {channel_id}."
+    messages.warning(http, f"{text} Until then, answers from there are not verified.")
+
+
 def people_list(http: SignedInRequest, invitation: dict[str, Any] | None = None) -> HttpResponse:
-    everyone = Person.objects.real().order_by("-is_active", "email")
-    return editing.page(http, "people", people=everyone, invitation=invitation)
+    found = Person.objects.real().order_by("-is_active", "email").prefetch_related("contacts")
+    for word in listing.search_words(http):
+        has_address = Q(pk__in=Contact.objects.filter(value__icontains=word).values("person"))
+        found = found.filter(
+            Q(email__contains=word) | Q(name__icontains=word) | Q(role=word) | has_address
+        )
+    page = listing.page_of(http, found)
+    rows = [(person, contacts.described(person)) for person in page]
+    return editing.page(http, "people", page=page, rows=rows, invitation=invitation)
 
 
 def new_person(http: SignedInRequest) -> HttpResponse:
@@ -89,10 +133,13 @@ def new_person(http: SignedInRequest) -> HttpResponse:
 
 def person(http: SignedInRequest, person_id: int) -> HttpResponse:
     found = get_object_or_404(Person.objects.real(), pk=person_id)
-    if http.POST.get("do") == "invite" and found.is_active:
-        invitation = _invitation(http, found)
-        return editing.page(http, "person", PersonForm(None, found), invitation=invitation)
     form = PersonForm(editing.posted(http), found)
+    if http.POST.get("do") == "invite":
+        form.keep_typing()
+        if set(form.changed_data) - {"version", "email"}:
+            messages.info(http, "Your edits are not saved yet.")
+        return editing.page(http, "person", form, invitation=_invitation(http, found))
     steps_down = found == http.user and http.POST.get("role") != Role.ADMIN
-    done = editing.saved(http, form, found.email, "inbox" if steps_down else "settings_people")
+    if done := editing.saved(http, form, found.email, "inbox" if steps_down else "settings_people"):
+        _ask_to_confirm(http, form)
     return done or editing.page(http, "person", form)

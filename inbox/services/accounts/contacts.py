@@ -10,19 +10,14 @@ from collections import defaultdict
 from django.db import transaction
 
 from adapters import registry
-from inbox.models import EventType, Person
-from inbox.models.person import Contact
+from inbox.models import Contact, EventType, Person
 from inbox.services.common import audit
-from inbox.services.common.errors import Invalid
+from inbox.services.schemas.errors import InvalidField
 
 
 def is_host(actor: str) -> bool:
     """Whether this actor can read the database anyway."""
     return actor.startswith("host:") or actor == "terminal"
-
-
-def speaks_for(actor: str, person: Person) -> bool:
-    return actor == person.email or is_host(actor)
 
 
 def by_person() -> dict[int, dict[str, str]]:
@@ -35,8 +30,14 @@ def by_person() -> dict[int, dict[str, str]]:
     return found
 
 
+def described(person: Person) -> list[tuple[str, Contact]]:
+    """Their addresses, each with its kind's label."""
+    kinds, theirs = registry.contact_kinds(), person.contacts_by_kind
+    return [(kind.label, theirs[name]) for name, kind in kinds.items() if name in theirs]
+
+
 def new(person: Person, kind: str, value: str, actor: str) -> Contact:
-    confirmed = not person.has_been_used or speaks_for(actor, person)
+    confirmed = not person.has_been_used or actor == person.email or is_host(actor)
     return Contact(person=person, kind=kind, value=value, confirmed=confirmed)
 
 
@@ -53,7 +54,7 @@ def replace(contacts: list[Contact]) -> None:
             continue
         if owner := Person.objects.with_address(contact.kind, contact.value):
             emails = " and ".join(sorted([owner.email, contact.person.email]))
-            raise Invalid(f"{contact.kind}: one cannot be shared by {emails}.")
+            raise InvalidField([contact.kind], f"one cannot be shared by {emails}.")
         contact.save()
         contact.person.contacts_by_kind[contact.kind] = contact
 

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from inbox.models import Agent, EventType, Key, Person, clock
 from inbox.runtime import events
@@ -15,7 +16,7 @@ from inbox.services.common.errors import Forbidden, Invalid, NotFound, Unauthori
 
 DEFAULT_AGENT = "default"
 A2A_PREFIX = "ahu_"
-_AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
+AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
 # How long a process may go on trusting a key that has been revoked.
 _CACHE_SECONDS = 2
 _checked: dict[str, tuple[Key, float]] = {}
@@ -23,7 +24,7 @@ _checked: dict[str, tuple[Key, float]] = {}
 
 def agent_named(name: str) -> Agent:
     """The agent with this name, created if it is new."""
-    if not _AGENT_NAME.fullmatch(name) or name != name.strip():
+    if not AGENT_NAME.fullmatch(name) or name != name.strip():
         raise Invalid("An agent's name is 1 to 64 letters, digits, spaces or any of _ . @ -.")
     return Agent.objects.get_or_create(name=name)[0]
 
@@ -44,11 +45,29 @@ def issue(agent_name: str | None, *, actor: str, a2a_recipient: str | None = Non
     return secret
 
 
+def with_id(key_id: str) -> QuerySet[Key]:
+    if (found := Key.objects.filter(id=key_id)).exists():
+        return found
+    raise NotFound(f"No key has the id {key_id!r}.")
+
+
+def suspended() -> QuerySet[Key]:
+    return Key.objects.filter(suspended_at__isnull=False, revoked_at=None)
+
+
+@transaction.atomic
+def confirm(chosen: QuerySet[Key], *, actor: str) -> int:
+    """Let these keys work again after a restore. Gives how many had been suspended."""
+    key_ids = list((chosen & suspended()).values_list("pk", flat=True))
+    for key_id in key_ids:
+        Key.objects.filter(id=key_id).update(suspended_at=None)
+        audit.record(EventType.KEY_CONFIRMED, actor, key=key_id)
+    return len(key_ids)
+
+
 @transaction.atomic
 def revoke(key_id: str, *, actor: str) -> None:
-    if not Key.objects.filter(id=key_id).exists():
-        raise NotFound(f"No key has the id {key_id!r}.")
-    if Key.objects.filter(id=key_id, revoked_at=None).update(revoked_at=clock.now()):
+    if with_id(key_id).filter(revoked_at=None).update(revoked_at=clock.now()):
         Person.objects.filter(admin_token=key_id).update(is_active=False)
         audit.record(EventType.KEY_REVOKED, actor, key=key_id)
         events.announce("access")
@@ -77,6 +96,12 @@ def _live_key(secret: str) -> Key:
         key = Key.objects.select_related("agent").filter(hash=digest, revoked_at=None).first()
         if key is None:
             raise Unauthorized("The key is unknown or has been revoked.")
+        if key.suspended_at:
+            raise Unauthorized(
+                "The key is suspended, since the service was restored from a backup. Its "
+                f"operator can confirm it with `askhuman token confirm {key.id}`.",
+                code="key_suspended",
+            )
         _checked[digest] = (key, checked_at)
     return key
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
+from django.db.models import QuerySet
 
 from adapters import registry
 from inbox.models import EventType, Installation, Key, Person, Role, clock
@@ -15,6 +16,11 @@ from inbox.services.accounts import contacts
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, vault
 from inbox.services.common.errors import Conflict, NotFound
+from inbox.services.schemas.errors import InvalidField
+
+SUSPENDED = (
+    "The service was restored from a backup, and its operator has not confirmed this account yet."
+)
 
 
 def entry_of(person: Person) -> PersonEntry:
@@ -61,7 +67,7 @@ def save(entry: PersonEntry, *, actor: str) -> Person:
     with _changing():
         person = Person.objects.with_address("email", entry.email) or _new(entry.email)
         _apply([(person, entry)], actor)
-        if contacts.speaks_for(actor, person):
+        if contacts.is_host(actor):
             contacts.confirm(person, entry.addresses, actor=actor)
     return person
 
@@ -69,7 +75,7 @@ def save(entry: PersonEntry, *, actor: str) -> Person:
 def add(entry: PersonEntry, *, actor: str) -> Person:
     with _changing():
         if Person.objects.filter(email=entry.email).exists():
-            raise Conflict(f"email: {entry.email} has already been added.", code="exists")
+            raise InvalidField(["email"], f"{entry.email} has already been added.", code="exists")
         return save(entry, actor=actor)
 
 
@@ -140,6 +146,21 @@ def _write(person: Person, fields: dict[str, Any]) -> None:
     for field, value in fields.items():
         setattr(person, field, value)
     person.save(update_fields=fields if person.pk else None)
+
+
+@transaction.atomic
+def confirm(chosen: QuerySet[Person], *, actor: str, keep_passwords: bool = False) -> int:
+    """Let these people in again after a restore. Gives how many had been suspended.
+
+    Their passwords go, since one may have been changed after the backup because it had leaked.
+    """
+    suspended = chosen.filter(suspended_at__isnull=False)
+    emails = list(suspended.values_list("email", flat=True))
+    passwords = {} if keep_passwords else {"password": make_password(None)}
+    suspended.update(suspended_at=None, **passwords)
+    for email in emails:
+        audit.record(EventType.PERSON_CONFIRMED, actor, email=email, password_kept=keep_passwords)
+    return len(emails)
 
 
 def note_answer(person: Person | None) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -12,25 +12,47 @@ from pydantic import ValidationError
 from adapters.base import Note
 from askhuman import wire
 from inbox.models import Delivery, EventType, Person, Request, SignInLink, clock
+from inbox.services.accounts import contacts, people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, throttles, vault
-from inbox.services.common.errors import NotFound
-from inbox.services.configuration import config
+from inbox.services.common.errors import Conflict, NotFound
+from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import Channel
 from inbox.services.delivery import channels
 from inbox.services.delivery.delivery_kinds import Send, Skip
 from inbox.services.lifecycle import access, outbox
 
-Purpose = Literal["sign_in", "invitation", "password"]
+Purpose = Literal["sign_in", "invitation", "password", "address"]
 
-# For each purpose: how long the link lasts, the same in words, and its message's subject.
-_PURPOSES = {
-    "sign_in": (timedelta(minutes=30), "30 minutes", "Sign in to AskHuman"),
-    "password": (timedelta(minutes=30), "30 minutes", "Choose a new AskHuman password"),
-    "invitation": (timedelta(days=7), "7 days", "You are invited to AskHuman"),
+
+class _Terms(NamedTuple):
+    lifetime: timedelta
+    lifetime_in_words: str
+    subject: str
+    remark: str = ""
+
+
+_UNASKED = "If you did not ask for it, ignore it."
+_TERMS = {
+    "sign_in": _Terms(timedelta(minutes=30), "30 minutes", "Sign in to AskHuman", _UNASKED),
+    "password": _Terms(
+        timedelta(minutes=30), "30 minutes", "Choose a new AskHuman password", _UNASKED
+    ),
+    "invitation": _Terms(timedelta(days=7), "7 days", "You are invited to AskHuman"),
+    "address": _Terms(
+        timedelta(days=7),
+        "7 days",
+        "Confirm a new address in AskHuman",
+        "An admin gave your account a new address. Sign in to say whether it is yours.",
+    ),
 }
 # How many links strangers can have sent to one person, by the length of the window in seconds.
 _MOST_SENT = {15 * 60: 5, 24 * 3600: 30}
+
+
+class Invitation(NamedTuple):
+    url: str | None  # None if whoever invited them may not see it
+    channel_id: str | None  # of the channel that is sending it, if any can
 
 
 def make(person: Person, *, purpose: Purpose = "sign_in", next_path: str = "") -> str:
@@ -38,13 +60,16 @@ def make(person: Person, *, purpose: Purpose = "sign_in", next_path: str = "") -
     return _url(_new_link(person, purpose, next_path))
 
 
-def _new_link(person: Person, purpose: Purpose, next_path: str) -> SignInLink:
+def _new_link(
+    person: Person, purpose: Purpose, next_path: str = "", *, shown_to: str = ""
+) -> SignInLink:
     return SignInLink.objects.create(
         person=person,
         purpose=purpose,
         next_path=wire.storable(next_path[:2000]),
-        fingerprint=_fingerprint(person),
-        expires_at=clock.now() + _PURPOSES[purpose][0],
+        fingerprint=_fingerprint(person, is_shown=bool(shown_to)),
+        shown_to=shown_to,
+        expires_at=clock.now() + _TERMS[purpose].lifetime,
     )
 
 
@@ -52,17 +77,31 @@ def _url(link: SignInLink) -> str:
     return f"{config.public_url()}/sign-in/{vault.sign('sign-in', link.id.bytes)}"
 
 
-def _fingerprint(person: Person) -> str:
+def _fingerprint(person: Person, *, is_shown: bool) -> str:
     """A link dies with a new password, or when the number that it went to is corrected."""
     addresses = {kind: contact.value for kind, contact in person.contacts_by_kind.items()}
-    details = [person.password, person.email, sorted(addresses.items())]
+    details = [person.password, person.email, [] if is_shown else sorted(addresses.items())]
     return hashlib.sha256(wire.canonical(details).encode()).hexdigest()
 
 
+def _may_see_link(actor: str, person: Person) -> bool:
+    """Whoever sees a person's link can become them."""
+    return contacts.is_host(actor) or not person.has_been_used
+
+
 def _usable(link_id: UUID) -> SignInLink | None:
-    links = SignInLink.objects.filter(expires_at__gt=clock.now(), person__is_active=True)
+    links = SignInLink.objects.filter(
+        expires_at__gt=clock.now(), person__is_active=True, person__suspended_at=None
+    )
     link = links.select_related("person").filter(pk=link_id).first()
-    return link if link and link.fingerprint == _fingerprint(link.person) else None
+    if link is None or link.fingerprint != _fingerprint(link.person, is_shown=bool(link.shown_to)):
+        return None
+    made_at = link.expires_at - _TERMS[link.purpose].lifetime
+    if link.person.disabled_at and made_at <= link.person.disabled_at:
+        return None
+    if link.shown_to and not _may_see_link(link.shown_to, link.person):
+        return None
+    return link
 
 
 def check(token: str) -> SignInLink:
@@ -79,7 +118,8 @@ def spend(token: str) -> SignInLink:
     Person.objects.select_for_update(no_key=True).get(pk=check(token).person_id)
     link = check(token)
     SignInLink.objects.filter(person=link.person).delete()
-    audit.record(EventType.SIGN_IN_LINK_USED, link.person.email, purpose=link.purpose)
+    shown: dict[str, Any] = {"shown_to": link.shown_to} if link.shown_to else {}
+    audit.record(EventType.SIGN_IN_LINK_USED, link.person.email, purpose=link.purpose, **shown)
     return link
 
 
@@ -96,7 +136,9 @@ def can_send() -> bool:
 
 def _channel_to(person: Person, preferred_field: str) -> Channel | None:
     reaching = [pair for pair in _personal_channels() if person.is_proved_by(pair[0])]
-    reaching.sort(key=lambda pair: (pair[0] != preferred_field, pair[1].type == "whatsapp"))
+    reaching.sort(
+        key=lambda pair: (pair[0] != preferred_field, channel_settings.is_last_resort(pair[1]))
+    )
     return reaching[0][1] if reaching else None
 
 
@@ -108,7 +150,9 @@ def _addressee(address: str) -> tuple[Person, Channel] | None:
     except ValidationError:
         return None
     person = Person.objects.with_address(field, entry.addresses.get(field, entry.email))
-    if not (person and person.is_active) or (channel := _channel_to(person, field)) is None:
+    if person is None or not person.is_active or person.suspended_at:
+        return None
+    if (channel := _channel_to(person, field)) is None:
         return None
     for seconds, most in _MOST_SENT.items():
         if throttles.add(f"links:{person.pk}:{seconds}", seconds).count > most:
@@ -122,19 +166,49 @@ def send(address: str, *, purpose: Purpose = "sign_in", next_path: str = "") -> 
     if found := _addressee(address):
         person, channel = found
         _queue(_new_link(person, purpose, next_path), channel)
-        audit.record(EventType.SIGN_IN_LINK_SENT, audit.SYSTEM, to=person.email, purpose=purpose)
+        detail: dict[str, Any] = {"to": person.email, "purpose": purpose, "channel": channel.id}
+        audit.record(EventType.SIGN_IN_LINK_SENT, audit.SYSTEM, **detail)
 
 
 @transaction.atomic
-def invite(person: Person, *, actor: str) -> tuple[str, str | None]:
-    """An invitation's URL, and the id of the channel that is sending it, if any can."""
-    link = _new_link(person, "invitation", "")
+def invite(person: Person, *, actor: str) -> Invitation:
+    """Send an invitation if a channel can, and make one to pass on if the actor may see it.
+
+    They are two links, since the one that was shown dies when the account is first used.
+    """
+    if not person.is_active:
+        raise Conflict(f"{person.email} is disabled; enable them first.")
+    if person.suspended_at:
+        raise Conflict(people.SUSPENDED)
+    channel_id = _send_to(person, "invitation")
+    may_see = _may_see_link(actor, person)
+    if not (channel_id or may_see):
+        raise Conflict(
+            f"No channel can send {person.email} a link, and none is shown for an account that "
+            f"has been used. On the server, run: askhuman user add {person.email}"
+        )
+    audit.record(EventType.PERSON_INVITED, actor, email=person.email, channel=channel_id)
+    if not may_see:
+        return Invitation(None, channel_id)
+    audit.record(EventType.SIGN_IN_LINK_SHOWN, actor, email=person.email)
+    return Invitation(_url(_new_link(person, "invitation", shown_to=actor)), channel_id)
+
+
+@transaction.atomic
+def ask_to_confirm(person: Person, *, actor: str) -> str | None:
+    """Tell them of an unconfirmed address, by another. Gives the id of the channel, if any can."""
+    if not person.is_active or person.suspended_at:
+        return None
+    if channel_id := _send_to(person, "address"):
+        detail: dict[str, Any] = {"to": person.email, "purpose": "address", "channel": channel_id}
+        audit.record(EventType.SIGN_IN_LINK_SENT, actor, **detail)
+    return channel_id
+
+
+def _send_to(person: Person, purpose: Purpose) -> str | None:
     if channel := _channel_to(person, "email"):
-        _queue(link, channel)
-    audit.record(
-        EventType.PERSON_INVITED, actor, email=person.email, channel=channel and channel.id
-    )
-    return _url(link), channel.id if channel else None
+        _queue(_new_link(person, purpose), channel)
+    return channel.id if channel else None
 
 
 def _queue(link: SignInLink, channel: Channel) -> None:
@@ -146,17 +220,20 @@ def _queue(link: SignInLink, channel: Channel) -> None:
 def sender(delivery: Delivery) -> Send:
     adapter = channels.adapter_of(delivery)
     link = _usable(UUID(delivery.payload["link"]))
-    if link is None:
+    kind = adapter.contact_kind
+    # The channel may have been given another type since it was chosen.
+    if link is None or kind is None or not link.person.is_proved_by(kind.name):
         raise Skip
-    _, lifetime, subject = _PURPOSES[link.purpose]
-    text = f"This link signs you in as {link.person.email}. It works once, within {lifetime}."
-    if link.purpose != "invitation":
-        text += " If you did not ask for it, ignore it."
+    terms = _TERMS[link.purpose]
+    text = (
+        f"This link signs you in as {link.person.email}. "
+        f"It works once, within {terms.lifetime_in_words}. {terms.remark}"
+    )
     note = Note(
         id=str(delivery.pk),
         type=link.purpose,
-        subject=subject,
-        text=text,
+        subject=terms.subject,
+        text=text.strip(),
         url=_url(link),
         url_label="Sign in",
         to=channels.contact_of(link.person),

@@ -1,13 +1,13 @@
 """Makes a restored backup safe to run.
 
 The backup knows nothing of what happened after it was taken: an approval in it may since have
-been spent, and a request in it answered.
+been spent, a request answered, a key revoked, a person disabled and a password changed.
 """
 
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
-from inbox.models import EventType, Installation, Request, SignInLink, clock
+from inbox.models import EventType, Installation, Key, Person, Request, SignInLink, clock
 from inbox.services.common import audit
 from inbox.services.lifecycle import settling
 
@@ -28,6 +28,8 @@ def make_safe(*, actor: str) -> tuple[int, int]:
         if settling.settle(request, "cancelled", cancellation=cancellation):
             audit.record(EventType.REQUEST_CANCELLED, actor, request, **cancellation)
             cancelled += 1
+    Key.objects.filter(revoked_at=None).update(suspended_at=clock.now())
+    Person.objects.real().update(suspended_at=clock.now())
     SignInLink.objects.all().delete()
     Session.objects.all().delete()
     audit.record(EventType.INSTALLATION_RESTORED, actor, voided=unspent, cancelled=cancelled)

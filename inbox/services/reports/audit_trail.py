@@ -28,7 +28,10 @@ EXPORT_BATCH = 2000
 _CURSOR_TIME = "%Y%m%dT%H%M%S.%f"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 # These say who acted and how. An agent must not be able to hide one by calling it a password.
-_NEVER_MASKED = {"approvers", "as", "by", "channel", "kind", "repeat_of", "source", "to"}
+_NEVER_MASKED = {
+    *("added", "approvers", "as", "by", "channel", "channels", "kind", "moved_to", "removed"),
+    *("repeat_of", "source", "to"),
+}
 _ACTORS = """
     WITH RECURSIVE actors(name) AS (
         SELECT MIN(actor) FROM inbox_event
