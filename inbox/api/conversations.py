@@ -4,7 +4,6 @@ from typing import Annotated
 
 from django.http import HttpResponse
 from django.urls import register_converter
-from django.urls.converters import StringConverter
 from ninja import Router
 from pydantic import Field
 
@@ -21,6 +20,7 @@ from inbox.api.parameters import (
 from inbox.models import Key
 from inbox.runtime import events
 from inbox.runtime.waiting import Pending
+from inbox.services.accounts import people
 from inbox.services.conversations import conversations, messages, writing
 from inbox.services.lifecycle import presence, reading
 from inbox.services.lifecycle.access import Responder
@@ -32,10 +32,16 @@ admin_router = Router(auth=AdminToken(), tags=["Admins"], by_alias=True)
 Sequence = Annotated[int, Field(ge=0, lt=2**53)]
 
 
-class _AnyText(StringConverter):
+class _AnyText:
     """A conversation's name may hold slashes and line breaks."""
 
     regex = r"[\s\S]+"
+
+    def to_python(self, value: str) -> str:
+        return value
+
+    def to_url(self, value: str) -> str:
+        return value
 
 
 register_converter(_AnyText, "any_text")
@@ -106,13 +112,14 @@ def send_to_agent(
 ) -> HttpResponse:
     """Write to an agent as a person, or end a conversation."""
     source: wire.Source = "admin" if isinstance(request.auth, Key) else "terminal"
+    token = people.token_actor(request.auth) if isinstance(request.auth, Key) else ""
     agent = conversations.existing_agent(message.agent)
     # A retry must land in the conversation that its first try began.
     earlier = agent.messages.filter(author="person", idempotency_key=key).first() if key else None
     name = message.conversation or (earlier.conversation if earlier else conversations.new_name())
     stored, is_new = writing.write(
         conversations.named(agent, name),
-        Responder(source, message.sender or source),
+        Responder(source, message.sender or source, token=token),
         message.text,
         ends=message.ends,
         key=key,

@@ -10,8 +10,9 @@ from django.contrib import auth
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db import Error as DatabaseFailure
-from django.http import HttpRequest, parse_cookie
+from django.http import HttpRequest
 from django.utils import timezone
+from starlette.requests import cookie_parser
 
 from inbox.models import Person
 from inbox.runtime import threads
@@ -38,7 +39,7 @@ class SignedInSocket(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        self.session_key = parse_cookie(headers.get("cookie", "")).get(
+        self.session_key = cookie_parser(headers.get("cookie", "")).get(
             settings.SESSION_COOKIE_NAME, ""
         )
         person = None
@@ -93,7 +94,9 @@ async def recheck() -> None:
     keys, people = await threads.pages.run(_still_valid, sockets)
     for socket in sockets:
         person = people.get(socket.person.pk)
-        if person and socket.session_key in keys and person.password == socket.person.password:
+        # The hash changes with the password, and each time that the person is disabled.
+        is_same = person and person.get_session_auth_hash() == socket.person.get_session_auth_hash()
+        if person and is_same and socket.session_key in keys:
             socket.person = person
         elif socket in _open:
             await socket.disconnect(SIGNED_OUT)

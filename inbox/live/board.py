@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 from uuid import UUID
 
@@ -22,6 +23,7 @@ from django.urls import reverse, set_script_prefix
 from pydantic import BaseModel, Field
 
 from inbox.live import base
+from inbox.models import Person
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.browsing import rows, timeline, triage
@@ -46,6 +48,7 @@ class View(BaseModel):
     list: int = 0  # a new number for each list that it draws by itself
     tab: Tab = "mine"
     rows: int = Field(0, ge=0, le=MOST_ROWS)  # none if it fetches its own, as when filtered
+    history: bool = False  # the list is of ended requests, and `tab` does not apply
     request: UUID | None = None
 
 
@@ -59,7 +62,8 @@ class Watcher:
     drawn_for: View | None = None
     counts: Counter[Tab | None] = field(default_factory=Counter)
     rows: dict[str, str] = field(default_factory=dict)  # HTML by id, in order
-    moves: int = 0  # how often its tab has changed
+    moves: int = 0  # how often its list has changed
+    last_ended: datetime | None = None
     arrivals: int = 0
     stamp: str | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -124,6 +128,7 @@ class Board:
         moves = await self._read_moves(watchers)
         shown = {view.request for view in views if view.request}
         configuration, stamps = await threads.pages.run(_surroundings, shown)
+        await self._follow_histories([one for one in watchers if one.view.history])
         # After the reading, so that nothing newer than a sign-out is sent.
         await base.recheck()
         orders: dict[Watcher, list[str]] = {}
@@ -141,6 +146,17 @@ class Board:
             watcher.drawn_for = view
             watcher.stamp = _stamp_for(watcher.viewer, stamps.get(str(view.request)))
             watcher.changed.set()
+
+    async def _follow_histories(self, watchers: list[Watcher]) -> None:
+        """What a rule decides is never an entry, so a history is followed by a query of its own."""
+        if not watchers:
+            return
+        people = {watcher.socket.person for watcher in watchers}
+        latest = await threads.pages.run(_last_ended, people)
+        for watcher in watchers:
+            if (moment := latest[watcher.socket.person]) and moment != watcher.last_ended:
+                watcher.last_ended = moment
+                watcher.moves += 1
 
     async def _read_moves(self, watchers: list[Watcher]) -> list[Move]:
         started = time.monotonic()
@@ -179,7 +195,8 @@ class Board:
                 watcher.counts[entered] += 1
                 watcher.arrivals += entered == "mine"
                 touched = touched or view.tab in (left, entered)
-        watcher.moves += touched
+        if touched and not view.history:
+            watcher.moves += 1
         return touched
 
     async def _draw(self, ids: set[str]) -> None:
@@ -191,8 +208,12 @@ def _surroundings(shown: set[UUID]) -> tuple[Config, dict[str, timeline.Stamp]]:
     return config.current(), timeline.stamps(shown)
 
 
+def _last_ended(people: set[Person]) -> dict[Person, datetime | None]:
+    return {person: triage.last_ended(person) for person in people}
+
+
 def _stamp_for(viewer: Viewer | None, stamp: timeline.Stamp | None) -> str | None:
-    if viewer and stamp and viewer.may_see(stamp.route_name, stamp.assignees):
+    if viewer and stamp and viewer.reader.may_see(stamp.audience):
         return stamp.value
     return None
 

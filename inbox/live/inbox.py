@@ -22,7 +22,7 @@ class InboxSocket(SignedInSocket):
     - `list`, the view's, so that it can tell news of a list that it no longer shows;
     - `counts`, for each tab, and `arrivals`, which rises with each request that comes to it;
     - `order`, the ids of its rows, with `rows`, the HTML of those that it has not been sent;
-    - `moves`, which rises whenever its tab changes, if it fetches its own rows;
+    - `moves`, which rises whenever its list changes, if it fetches its own rows;
     - `stamp`, which changes with the request that it has open.
     """
 

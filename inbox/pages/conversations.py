@@ -2,23 +2,24 @@
 
 import hashlib
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods
 
 from askhuman import wire
-from inbox.models import Agent, Message, Request, Role
-from inbox.pages import card
+from inbox.models import Agent, Message, Request
+from inbox.pages import card, errors
 from inbox.pages.card.endings import ending_of
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.runtime import events
 from inbox.runtime.waiting import Pending
-from inbox.services.common.errors import NotFound
+from inbox.services.common.errors import Invalid, NotFound
 from inbox.services.conversations import conversations, writing
 from inbox.services.conversations.conversations import Conversation, Turn
 from inbox.services.lifecycle import access, reading
@@ -65,6 +66,8 @@ def _write(http: SignedInRequest, conversation: Conversation, form: MessageForm)
     text, ends, key = (form.cleaned_data[name] for name in ("text", "ends", "key"))
     key = _digest([http.user.pk, key, text, ends])
     writing.write(conversation, Responder.in_browser(http.user), text, ends=ends, key=key)
+    if errors.prefers_json(http):
+        return JsonResponse({"summary": "Sent."})
     return HttpResponseRedirect(_url(conversation.agent, conversation.name), status=303)
 
 
@@ -72,14 +75,8 @@ def _digest(values: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(values)).encode()).hexdigest()[:16]
 
 
-def _state(turn: Turn) -> str:
-    """All that can change about a turn."""
-    return turn.status if isinstance(turn, Request) else str(turn.received_at is not None)
-
-
 def _page(http: SignedInRequest, template: str, form: MessageForm, **context: Any) -> HttpResponse:
     context |= {"form": form, "key": conversations.new_name()}
-    context["may_write"] = http.user.role != Role.AUDITOR
     return render(http, f"conversations/{template}", context, status=422 if form.errors else 200)
 
 
@@ -98,7 +95,7 @@ def index(http: SignedInRequest) -> HttpResponse:
     if http.GET.get("seen") == version:
         return _Unchanged(events.Change("conversation"))  # never announced: the list is not urgent
     rows = [{"turn": turn, "url": _url(turn.agent, turn.conversation)} for turn in found]
-    agents = Agent.objects.order_by("name")
+    agents = Agent.objects.order_by("name") if access.may_begin_conversation(http.user) else []
     return _page(
         http, "index.html", form, rows=rows, earlier=earlier, version=version, agents=agents
     )
@@ -112,11 +109,15 @@ def chat(http: SignedInRequest, agent_id: int) -> HttpResponse:
     form = MessageForm(http.POST or None)
     if form.is_valid():
         return _write(http, conversation, form)
+    if form.errors and errors.prefers_json(http):
+        raise Invalid(" ".join(str(problems[0]) for problems in form.errors.values()))
     cursor = http.GET.get("cursor")
     found, earlier = conversations.turns(conversation, limit=_PAGE_SIZE, cursor=cursor)
     asked = None if cursor else _open_request(conversation, http.GET.get("request", ""))
     votes = asked and asked.kind == "approval" and asked.votes.count()
-    version = _digest([asked and asked.pk, votes, *((turn.pk, _state(turn)) for turn in found)])
+    version = _digest(
+        [asked and asked.pk, votes, *((one.subject.pk, _state(one)) for one in found)]
+    )
     if http.GET.get("seen") == version:
         return _Unchanged(events.conversation_change(agent_id, name))
     return _page(
@@ -125,9 +126,10 @@ def chat(http: SignedInRequest, agent_id: int) -> HttpResponse:
         form,
         conversation=conversation,
         url=_url(conversation.agent, name),
-        turns=[_shown(turn) for turn in found],
+        turns=[_shown(turn, before) for before, turn in pairwise([None, *found]) if turn],
         asked=asked,
         card=asked and card.html(http, asked),
+        may_write=access.may_write(http.user, conversation.agent, name),
         ending=conversation.ending(),
         earlier=earlier,
         is_latest=not cursor,
@@ -142,11 +144,25 @@ def _open_request(conversation: Conversation, preferred_id: str) -> Request | No
     return reading.get(chosen) if chosen else None
 
 
-def _shown(turn: Turn) -> dict[str, Any]:
-    common = {"id": turn.pk, "state": _state(turn)}
-    if isinstance(turn, Message):
-        return {**common, "message": turn}
-    return {**common, "asked": turn, "ending": ending_of(turn)}
+def _state(turn: Turn) -> str:
+    """All that can change about a turn."""
+    if isinstance(turn.subject, Request):
+        return f"{turn.part} {turn.subject.status}"
+    return str(turn.subject.received_at is not None)
+
+
+def _shown(turn: Turn, before: Turn | None) -> dict[str, Any]:
+    subject = turn.subject
+    if isinstance(subject, Message):
+        return {"id": subject.pk, "state": _state(turn), "message": subject}
+    return {
+        "id": f"{subject.pk}-ending" if turn.part == "ending" else subject.pk,
+        "state": _state(turn),
+        "asked": subject,
+        "shows_question": turn.part != "ending",
+        "ending": None if turn.part == "question" else ending_of(subject),
+        "is_apart": turn.part == "ending" and (before is None or before.subject != subject),
+    }
 
 
 @signed_in

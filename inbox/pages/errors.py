@@ -31,11 +31,17 @@ class _ServerError(Refusal):
     status, code = 500, "server_error"
 
 
+def prefers_json(http: HttpRequest) -> bool:
+    """Whether one of the pages' own scripts is calling."""
+    return http.get_preferred_type(["text/html", "application/json"]) == "application/json"
+
+
 def refusal_page(http: HttpRequest, refusal: Refusal) -> HttpResponse:
     """The refusal as a page or, for a script that prefers it, as the API's JSON."""
-    if http.get_preferred_type(["text/html", "application/json"]) == "application/json":
+    if prefers_json(http):
         return refusal_response(refusal)
-    context = {"title": _TITLES.get(refusal.status, "That did not work"), "detail": refusal.detail}
+    title = _TITLES.get(refusal.status, "That did not work")
+    context = {"title": title, "detail": refusal.detail, "status": refusal.status}
     response = HttpResponse(render_to_string("error.html", context), status=refusal.status)
     if refusal.retry_after:
         response["Retry-After"] = str(refusal.retry_after)

@@ -4,6 +4,7 @@ import shlex
 from typing import Annotated, Any, Literal, get_args
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -11,9 +12,9 @@ from django.views.decorators.http import require_safe
 from pydantic import BaseModel, Field
 
 from askhuman import server_tree, wire
-from inbox.models import Agent, Person, Role
+from inbox.models import Agent
 from inbox.models.request import RequestQuerySet
-from inbox.pages import pane
+from inbox.pages import errors, pane
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.services.browsing import rows, search, triage
 from inbox.services.common.errors import validated
@@ -21,7 +22,7 @@ from inbox.services.configuration import config
 from inbox.services.lifecycle import access, reading
 
 PAGE_ROWS = 50
-Outcome = Literal["approved", "rejected", "answered", "expired", "cancelled"]
+Outcome = Literal["approved", "rejected", "answered", "expired", "dismissed", "withdrawn"]
 _TAB_LABELS: dict[triage.Tab, str] = {
     "mine": "For me",
     "snoozed": "Snoozed",
@@ -36,7 +37,7 @@ class _Wanted(BaseModel):
     agent: Annotated[str, wire.Storable] = ""
     kind: wire.Kind | None = None
     urgency: wire.Urgency | None = None
-    outcome: Outcome | None = None
+    outcome: Outcome | Literal["cancelled"] | None = None
     tab: triage.Tab = "mine"
     show: int = Field(PAGE_ROWS, ge=1, le=triage.MOST_ROWS)
     cursor: str = ""
@@ -56,6 +57,10 @@ class _Wanted(BaseModel):
             requests = requests.filter(agent=agent) if agent else requests.none()
         if self.outcome in ("approved", "rejected"):
             requests = requests.filter(response__approved=self.outcome == "approved")
+        elif self.outcome == "dismissed":
+            requests = requests.filter(rows.DISMISSED, status="cancelled")
+        elif self.outcome == "withdrawn":
+            requests = requests.filter(~rows.DISMISSED, status="cancelled")
         elif self.outcome:
             requests = requests.filter(status=self.outcome)
         chosen = {"kind": self.kind, "urgency": self.urgency}
@@ -71,18 +76,20 @@ def _wanted(http: SignedInRequest) -> _Wanted:
 @signed_in
 def inbox(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse:
     wanted = _wanted(http)
-    tabs = triage.tabs_of(triage.Viewer.of(http.user, config.current()))
+    viewer = triage.Viewer.of(http.user, config.current())
+    tabs, visible = triage.tabs_of(viewer), viewer.reader.requests()
     entries = tabs[wanted.tab]
     if wanted.is_narrowed:
         matches = search.matching(wanted.filtered(triage.listed()), wanted.q)
         ids = set(map(str, matches.values_list("pk", flat=True)))
         entries = [entry for entry in entries if entry.id in ids]
-    is_first_run = not (entries or wanted.is_narrowed or access.visible_to(http.user).exists())
+    is_first_run = not (entries or wanted.is_narrowed or visible.exists())
     context = {
         "section": "inbox",
         "under": reverse("inbox") + "requests/",
         "rows": rows.rows([entry.id for entry in entries[: wanted.show]]),
         "tabs": [(tab, label, len(tabs[tab])) for tab, label in _TAB_LABELS.items()],
+        "agents": _agent_names(http, visible),
         "waiting": len(tabs["mine"]),
         "has_more": len(entries) > wanted.show,
         "more": min(wanted.show + 2 * PAGE_ROWS, triage.MOST_ROWS),
@@ -105,7 +112,8 @@ def _first_steps() -> dict[str, str]:
 @signed_in
 def history(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse:
     wanted = _wanted(http)
-    ended = wanted.filtered(access.visible_to(http.user).filter(settled_at__isnull=False))
+    visible = access.visible_to(http.user)
+    ended = wanted.filtered(visible.filter(settled_at__isnull=False))
     ended = ended.only("created_at", "settled_at")
     if wanted.q:
         found = search.page(ended, wanted.q, limit=PAGE_ROWS, cursor=wanted.cursor)
@@ -116,6 +124,7 @@ def history(http: SignedInRequest, request_id: UUID | None = None) -> HttpRespon
         "under": reverse("history") + "/",
         "rows": rows.rows([request.pk for request in found.items]),
         "next_cursor": found.next_cursor,
+        "agents": _agent_names(http, visible),
         "outcomes": get_args(Outcome),
     }
     return _page(http, "inbox/history.html", wanted, request_id, context)
@@ -136,15 +145,15 @@ def _page(
         "selected": str(request_id),
         "kinds": get_args(wire.Kind),
         "urgencies": get_args(wire.Urgency),
-        "agents": _agent_names(http.user, context["rows"]),
     }
     if request_id:
         context |= pane.context(http, request_id)
     return render(http, template, context)
 
 
-def _agent_names(person: Person, shown: list[rows.Row]) -> list[str]:
-    """A responder is offered only the agents that they can see for themselves."""
-    if person.role == Role.RESPONDER:
-        return sorted({row.agent for row in shown})
-    return list(Agent.objects.order_by("name").values_list("name", flat=True))
+def _agent_names(http: SignedInRequest, visible: RequestQuerySet) -> list[str]:
+    """Only the agents of which this person can see a request."""
+    if errors.prefers_json(http):  # a script takes only the list from the page
+        return []
+    seen = Exists(visible.filter(agent=OuterRef("pk")))
+    return list(Agent.objects.filter(seen).order_by("name").values_list("name", flat=True))

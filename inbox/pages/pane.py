@@ -1,10 +1,12 @@
 """The open request: what surrounds its card, and what can be done with it besides answering."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -12,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from askhuman import wire
 from inbox.models import Person, Request, Role, clock
-from inbox.pages import card
+from inbox.pages import card, errors
 from inbox.pages.guards import SignedInRequest, not_auditors, signed_in
 from inbox.services.accounts import people
 from inbox.services.browsing import timeline, triage
@@ -25,6 +27,7 @@ from inbox.templatetags.ui import span
 
 _SNOOZES = {15 * 60: "15 minutes", 3600: "1 hour", 4 * 3600: "4 hours", 86400: "1 day"}
 _LONGEST_SNOOZE = 7 * 86400
+_MOST_LISTED = 50  # people; beyond that they are picked by typing
 
 
 class _Snooze(BaseModel):
@@ -48,7 +51,8 @@ def context(http: SignedInRequest, request_id: UUID, *, with_card: bool = True) 
     may_act = person.role != Role.AUDITOR
     emails = asked.assignments.order_by("person__email").values_list("person__email", flat=True)
     assignees = list(emails) if asked.assigned else []
-    candidates = _candidates(asked, person) if asked.is_open else []
+    candidates = _candidates(asked, person)
+    others = list(candidates.exclude(pk=person.pk)[: _MOST_LISTED + 1])
     until = mark.until if mark and asked.is_open else None
     return {
         "asked": asked,
@@ -61,8 +65,10 @@ def context(http: SignedInRequest, request_id: UUID, *, with_card: bool = True) 
         "is_read": mark and mark.until is None,
         "snoozed_until": until if until and until > clock.now() else None,
         "snoozes": _snoozes(asked) if asked.is_open and may_act else {},
-        "others": [one for one in candidates if one != person],
-        "may_claim": person in candidates and assignees != [person.email],
+        "others": others,
+        "has_many_others": len(others) > _MOST_LISTED,
+        "adds_approver": bool(others) and access.limits_of(asked).quorum > 1,
+        "may_claim": assignees != [person.email] and candidates.filter(pk=person.pk).exists(),
         "may_resend": may_act and asked.callback_url and not asked.is_open,
     }
 
@@ -76,12 +82,21 @@ def _snoozes(asked: Request) -> dict[int, str]:
     return fitting
 
 
-def _candidates(asked: Request, person: Person) -> list[Person]:
-    try:
-        limits = access.check_may_answer(asked, Responder.in_browser(person))
-    except Forbidden:
-        return []
-    return [] if limits.quorum > 1 else list(routing.hand_over_candidates(asked))
+def _candidates(asked: Request, person: Person) -> QuerySet[Person]:
+    with suppress(Forbidden):
+        if asked.is_open:
+            return access.hand_over_candidates(asked, Responder.in_browser(person))
+    return Person.objects.none()
+
+
+@require_safe
+@signed_in
+def suggest_people(http: SignedInRequest, request_id: UUID) -> HttpResponse:
+    typed = wire.storable(http.GET.get("q", "")).strip()
+    found = _candidates(_visible(http, request_id), http.user).filter(
+        Q(email__icontains=typed) | Q(name__icontains=typed)
+    )
+    return JsonResponse({"items": list(found.values("email", "name")[:_MOST_LISTED])})
 
 
 @require_safe
@@ -94,7 +109,7 @@ def fragment(http: SignedInRequest, request_id: UUID) -> HttpResponse:
 def _done(
     http: SignedInRequest, summary: str, page: str = "inbox", *arguments: UUID
 ) -> HttpResponse:
-    if http.get_preferred_type(["text/html", "application/json"]) == "application/json":
+    if errors.prefers_json(http):
         return JsonResponse({"summary": summary})
     messages.success(http, summary)
     return redirect(page, *arguments)
@@ -135,6 +150,8 @@ def hand_over(http: SignedInRequest, request_id: UUID) -> HttpResponse:
     given = validated(_HandOver, http.POST.dict())
     asked, to = _visible(http, request_id), people.find(given.to)
     routing.hand_over(asked, Responder.in_browser(http.user), to, given.note.strip())
+    if access.limits_of(asked).quorum > 1:
+        return _done(http, f"Added {to.email} as an approver.", "request", request_id)
     if to == http.user:
         return _done(http, "It is yours.", "request", request_id)
     return _done(http, f"Handed over to {to.email}.")

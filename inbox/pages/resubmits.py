@@ -24,13 +24,14 @@ from inbox.models.submission import Submission
 from inbox.pages.errors import refusal_page
 from inbox.runtime.events import Change
 from inbox.runtime.waiting import Pending
-from inbox.services.common import audit
-from inbox.services.common.errors import DATABASE_FAILURES, Invalid, Unavailable
+from inbox.services.common import audit, throttles
+from inbox.services.common.errors import DATABASE_FAILURES, Invalid, TooMany, Unavailable
 
 _KEPT = timedelta(hours=1)  # static/js/sending.js stops asking well before this
 _LEASE = timedelta(minutes=1)  # after which a plain form whose process died may be sent again
 _WAIT_SECONDS, _RECHECK_SECONDS = 15, 0.1
 _KEY_LENGTH = 32
+_MOST_VOIDED_BY_VISITORS = 600  # a minute, all together; each is a row
 
 
 class ResubmitMiddleware:
@@ -90,6 +91,9 @@ def outcome(http: HttpRequest) -> HttpResponse:
     name = http.POST.get("key", "").encode()
     if len(name) != _KEY_LENGTH:
         raise Invalid(f"key must be {_KEY_LENGTH} characters long.")
+    is_known = isinstance(http.user, Person) or Submission.objects.filter(pk=_digest(name)).exists()
+    if not is_known and throttles.add("voided-submissions", 60).count > _MOST_VOIDED_BY_VISITORS:
+        raise TooMany("Too many are asking at once; try again shortly.", retry_after=10)
     void = {
         "reply": _encrypted(HttpResponse(status=204, headers={"Submission": "void"}), name),
         "expires_at": clock.now() + _KEPT,

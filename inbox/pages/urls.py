@@ -10,6 +10,7 @@ urlpatterns = [
     path("requests/<uuid:request_id>/unmark", pane.unmark, name="unmark"),
     path("requests/<uuid:request_id>/read", pane.mark_read, name="mark_read"),
     path("requests/<uuid:request_id>/hand-over", pane.hand_over, name="hand_over"),
+    path("requests/<uuid:request_id>/people", pane.suggest_people, name="hand_over_people"),
     path("requests/<uuid:request_id>/resend", pane.resend, name="resend"),
     path("notifications/read", pane.mark_all_read, name="mark_all_read"),
     path("submissions/outcome", resubmits.outcome, name="submission_outcome"),

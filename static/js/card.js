@@ -1,133 +1,273 @@
-// Sends a card's forms without leaving the page. The card works without this, too.
-//
-// Fires `card:done` on the new card once an answer is recorded. Takes `card:shown` after a card
-// is inserted, and `card:refresh` when its request has changed.
+// Sends a card's forms without leaving the page, and keeps the card current. It works without
+// this, too. Fires `card:done` on the document once an answer is recorded.
 
+import { interrupt } from "./attention.js";
 import * as drafts from "./drafts.js";
+import * as sending from "./sending.js";
+import { accepted, call, parse, Refused } from "./server.js";
+import * as typed from "./typed.js";
+import * as unsent from "./unsent.js";
 
-const PATIENCE_MS = 20_000;
 const POLL_MS = 10_000;
-const OFFLINE = "You are offline. Your draft is kept; try again once you are connected.";
-const UNKNOWN = "No reply came from the server. Your draft is kept, and sending again is safe.";
+const HEADERS = { "X-Requested-With": "card" };
 const ATTENTION =
   ".unsent, [autofocus], [aria-invalid], fieldset:has(> .field-error, > .notes > .field-error) input:not([type=hidden]), .review";
 const FIRST = ".receipt, .counted, .answer :is(input:not([type=hidden]), textarea, select)";
+const GONE = "You can no longer answer this request.";
 
 const currentCard = () => document.getElementById("card");
-const isBusy = (card) => card.querySelector("[aria-busy]") !== null;
+const idOf = (card) => card.dataset.request;
+const cardOf = (id) => (currentCard()?.dataset.request === id ? currentCard() : null);
+const hasForm = (card) => card.querySelector(".answer") !== null;
+const isFinal = (op) => op === "send" || op === "dismiss";
+const cardIn = (reply) => parse(reply.text).getElementById("card");
 
-class Refused extends Error {}
+export const isBusy = (card) =>
+  Boolean(card.querySelector("[aria-busy]") || drafts.read(idOf(card))?.submission);
 
-async function fetchCard(card, body) {
-  const response = await fetch(card.dataset.url, {
-    method: body ? "POST" : "GET",
-    body,
-    headers: { "X-Requested-With": "card", Accept: "application/json" },
-    signal: AbortSignal.timeout(PATIENCE_MS),
+// The draft.
+
+/** What the server must be told to draw the same inputs: the rows of lists, and edit mode. */
+function shapeOf(card) {
+  const marks = card.querySelectorAll('[type="hidden"]:is([name^="f-"], [name="editing"])');
+  return [...marks].map((mark) => [mark.name, mark.value]);
+}
+
+function save(card, changes) {
+  const { url } = card.dataset;
+  drafts.update(idOf(card), {
+    url,
+    href: url.replace(/\/card$/, ""),
+    title: card.querySelector("h1").textContent,
+    values: typed.valuesOf(card),
+    shape: shapeOf(card),
+    ...changes,
   });
-  if (response.redirected) throw new Refused("You are signed out. Reload to sign in again.");
-  if (response.status < 500 && response.headers.get("Content-Type") === "application/json") {
-    throw new Refused((await response.json()).detail);
-  }
-  const template = document.createElement("template");
-  template.innerHTML = await response.text();
-  const fresh = template.content.getElementById("card");
-  if (fresh) return { fresh, summary: response.headers.get("Card-Done") };
-  throw response.status === 403 ? new Refused("You may no longer answer this.") : new Error();
 }
 
-function notice(title, text) {
-  const box = Object.assign(document.createElement("p"), { tabIndex: -1, role: "alert" });
-  box.className = "notice error unsent as-typed";
-  box.append(Object.assign(document.createElement("strong"), { textContent: title }), " ", text);
-  return box;
+/** Why a card has no form. */
+function closedReason(card) {
+  return card?.querySelector(".receipt") ? "This request ended first." : GONE;
 }
 
-function showFailure(form, error, wasOnline) {
-  // A call that broke off may have arrived, so only a refusal or no network is "not sent".
-  const cause = error instanceof Refused ? error.message : !wasOnline && OFFLINE;
-  const box = notice(cause ? "Nothing was sent." : "Not confirmed.", cause || UNKNOWN);
-  form.append(box);
+/** Make the card say how its draft stands. */
+function showProblem() {
+  const card = currentCard();
+  if (!card) return;
+  const [draft, shown] = [drafts.read(idOf(card)), card.querySelector(".unsent[data-state]")];
+  if (draft?.problem && shown?.dataset.state === unsent.stateOf(draft)) return;
+  shown?.remove();
+  if (!draft?.problem) return;
+  const box = unsent.box(idOf(card), draft, { isInForm: hasForm(card) });
+  const form = card.querySelector(draft.op === "dismiss" ? ".dismiss form" : ".answer");
+  if (form) form.append(box);
+  else card.querySelector("header").after(box);
   box.scrollIntoView({ block: "nearest" });
 }
 
-function draw(card, fresh, button) {
-  const draft = drafts.read(card);
+/** Join a card that has just been put on the page with its draft. */
+function adopt(card) {
+  const [id, draft] = [idOf(card), drafts.read(idOf(card))];
+  card.dataset.draft = id;
+  if (draft && hasForm(card)) {
+    typed.fill(card, draft.values);
+    if (draft.problem?.isClosed) drafts.update(id, { problem: undefined });
+  } else if (draft && !draft.submission) {
+    const problem = { detail: closedReason(card), isClosed: true };
+    if (!draft.text && !draft.problem) drafts.forget(id);
+    else if (!draft.problem) drafts.update(id, { problem });
+  }
+  showProblem();
+  unsent.show();
+}
+
+/** Put the cursor where the person had it or, if the form has gone, in the text that was kept. */
+function keepCursor(card, { id, value, selectionStart, selectionEnd }) {
+  const same = id && card.querySelector(`#${CSS.escape(id)}`);
+  const kept = card.querySelector(".kept");
+  (same || kept || card.querySelector(".receipt, #answer"))?.focus();
+  if (same && typeof selectionStart === "number") {
+    same.setSelectionRange(selectionStart, selectionEnd);
+  } else if (kept) {
+    const at = value ? kept.textContent.lastIndexOf(value) : -1;
+    getSelection().collapse(kept.firstChild, at < 0 ? kept.textContent.length : at + value.length);
+  }
+}
+
+/** Replace a card when the person has not asked for that. */
+function replaceUnasked(card, fresh) {
+  const focused = card.contains(document.activeElement) && document.activeElement;
+  if (hasForm(card) && !hasForm(fresh)) interrupt(card);
   card.replaceWith(fresh);
-  // The draft also has the other form's text, and whatever was typed while the call was out.
-  if (draft) drafts.fill(fresh, draft);
-  const listButton = `[value="${button.replace(/^remove:(.*)-\d+$/, "add:$1")}"].add`;
+  adopt(fresh);
+  if (focused) keepCursor(fresh, focused);
+}
+
+/** Call it after putting a card on the page. */
+export async function shown() {
+  const card = currentCard();
+  if (!card) return unsent.show();
+  adopt(card);
+  const shape = hasForm(card) && drafts.read(idOf(card))?.shape;
+  if (!shape || String(shape) === String(shapeOf(card))) return;
+  const token = card.querySelector('[name="csrfmiddlewaretoken"]');
+  const body = new URLSearchParams([[token.name, token.value], ["op", "redraw"], ...shape]);
+  const options = { method: "POST", body, headers: HEADERS };
+  const fresh = await call(card.dataset.url, options).then(cardIn, () => null);
+  fresh?.querySelector(".unsent")?.remove();
+  if (fresh && card.isConnected) replaceUnasked(card, fresh);
+}
+
+// Staying current.
+
+/** The card as it is now, or null if the person may no longer see it. */
+async function fetchCard(url) {
+  const reply = await call(url, { headers: HEADERS });
+  return [403, 404, 410].includes(reply.status) ? null : cardIn(accepted(reply));
+}
+
+/** The person may no longer see this request. Its question stays, to say what a draft was for. */
+export function takeAway() {
+  const card = currentCard();
+  if (!card || card.dataset.status === "gone") return;
+  const stub = card.cloneNode();
+  stub.dataset.status = "gone";
+  stub.append(unsent.element("header", {}, card.querySelector("h1").cloneNode(true)));
+  stub.append(
+    unsent.element("p", { className: "muted" }, "This request is no longer yours to see."),
+  );
+  replaceUnasked(card, stub);
+}
+
+/** Throws if the server cannot be reached. */
+export async function refresh() {
+  const card = currentCard();
+  if (!["pending", "gone"].includes(card?.dataset.status) || isBusy(card)) return;
+  const fresh = await fetchCard(card.dataset.url);
+  if (!card.isConnected || isBusy(card)) return;
+  if (!fresh) return takeAway();
+  if (["status", "standing"].every((name) => fresh.dataset[name] === card.dataset[name])) {
+    const [before, now] = [card, fresh].map((one) => one.querySelector(".quorum"));
+    if (before && before.textContent !== now.textContent) before.replaceChildren(...now.childNodes);
+    return;
+  }
+  replaceUnasked(card, fresh);
+  await shown();
+}
+
+export const refreshQuietly = () => refresh().catch(() => {});
+
+/** Find the drafts whose requests have ended, or gone to someone else, while out of sight. */
+export async function checkDrafts() {
+  const needsCheck = (id, draft) =>
+    draft?.url && draft.text && !draft.problem && !draft.submission && !cardOf(id);
+  for (const [id, draft] of drafts.all().filter((entry) => needsCheck(...entry))) {
+    const fresh = await fetchCard(draft.url).catch(() => undefined);
+    if (fresh === undefined || (fresh && hasForm(fresh))) continue;
+    const problem = { detail: closedReason(fresh), isClosed: true };
+    if (needsCheck(id, drafts.read(id))) drafts.update(id, { problem });
+  }
+}
+
+// Sending.
+
+function focusAfter(fresh, op) {
+  const listButton = `[value="${CSS.escape(op.replace(/^remove:(.*)-\d+$/, "add:$1"))}"].add`;
   const targets = [ATTENTION, listButton, FIRST].map((one) => fresh.querySelector(one));
   targets.find(Boolean)?.focus();
 }
 
-async function send(form, submitter) {
+function showRecorded(id, fresh, reply, sent) {
+  const { title, text } = drafts.read(id);
+  const typedSince = text !== sent.text;
+  if (typedSince) {
+    const added = text.startsWith(sent.text) ? text.slice(sent.text.length) : text;
+    const problem = { detail: "You typed this after sending your answer." };
+    drafts.update(id, { text: added, values: [["answer", added]], shape: undefined, problem });
+  } else {
+    drafts.forget(id);
+  }
+  // If it took long, or they went on typing, the person is no longer waiting for it.
+  const isExpected = !typedSince && !reply.wasLost;
+  const card = cardOf(id);
+  if (card && isExpected) {
+    card.replaceWith(fresh);
+    adopt(fresh);
+    focusAfter(fresh, "send");
+  } else if (card) {
+    replaceUnasked(card, fresh);
+  }
+  const detail = { id, title, summary: sending.summaryOf(reply), isExpected };
+  document.dispatchEvent(new CustomEvent("card:done", { detail }));
+}
+
+/** The server drew the card again and recorded nothing: for a new row, a review or an error. */
+function showRedrawn(id, fresh, op) {
+  const card = cardOf(id);
+  const refusal = fresh.querySelector(".unsent");
+  if (card && hasForm(fresh)) {
+    card.replaceWith(fresh);
+    adopt(fresh);
+    save(fresh, drafts.read(id).text ? { text: typed.describe(fresh) } : {});
+    return focusAfter(fresh, op);
+  }
+  refusal?.remove();
+  for (const part of refusal?.querySelectorAll("strong, .as-typed") ?? []) part.remove();
+  const unfinished = hasForm(fresh) ? "Open it to check what you entered." : closedReason(fresh);
+  if (isFinal(op))
+    drafts.update(id, { problem: { detail: refusal?.textContent.trim() || unfinished } });
+  if (card) replaceUnasked(card, fresh);
+}
+
+async function post(card, body, op) {
+  const { url } = card.dataset;
+  if (isFinal(op)) return sending.send(idOf(card), url, body, HEADERS);
+  return call(url, { method: "POST", body, headers: HEADERS }).catch(() => {
+    throw new Refused("The server cannot be reached.");
+  });
+}
+
+/** For a reply that has no card. A reply link's refusal is a page, which names no cause. */
+function refusalIn(reply) {
+  if (reply.status !== 403 || reply.json) accepted(reply);
+  return new Refused(GONE);
+}
+
+async function submit(form, submitter) {
   const card = form.closest("#card");
   if (isBusy(card)) return;
   const body = new URLSearchParams(new FormData(form, submitter));
+  const [id, op] = [idOf(card), body.get("op") ?? "send"];
   // Edits may be too large to send, and discarding them must still work.
-  if (body.get("op") === "stop-editing") {
+  if (op === "stop-editing") {
     for (const name of new Set(body.keys())) if (/^f\b/.test(name)) body.delete(name);
   }
-  const wasOnline = navigator.onLine;
-  for (const old of card.querySelectorAll(".unsent")) old.remove();
-  form.setAttribute("aria-busy", "true");
+  card.querySelector(".unsent")?.remove();
+  save(card, { op, problem: undefined, text: drafts.read(id)?.text ?? "" });
+  const sent = drafts.read(id);
+  form.ariaBusy = "true";
   try {
-    const { fresh, summary } = await fetchCard(card, body);
-    if (summary) drafts.forget(card);
-    if (!card.isConnected) return;
-    draw(card, fresh, body.get("op") ?? "send");
-    if (summary) {
-      const detail = { id: fresh.dataset.request, status: fresh.dataset.status, summary };
-      fresh.dispatchEvent(new CustomEvent("card:done", { bubbles: true, detail }));
-    } else {
-      drafts.save(fresh);
-    }
+    const reply = await post(card, body, op);
+    const fresh = cardIn(reply);
+    if (!fresh) throw refusalIn(reply);
+    if (sending.summaryOf(reply)) showRecorded(id, fresh, reply, sent);
+    else showRedrawn(id, fresh, op);
   } catch (error) {
-    showFailure(form, error, wasOnline);
-  } finally {
-    form.removeAttribute("aria-busy");
+    drafts.update(id, { problem: sending.problemOf(error) });
+    form.ariaBusy = null;
+    refreshQuietly();
   }
-}
-
-async function refresh(card) {
-  if (card?.dataset.status !== "pending" || isBusy(card)) return;
-  const { fresh } = await fetchCard(card).catch(() => ({}));
-  if (!fresh || !card.isConnected || isBusy(card)) return;
-  if (fresh.dataset.status === "pending" && fresh.dataset.standing === card.dataset.standing) {
-    const [shown, now] = [card, fresh].map((one) => one.querySelector(".quorum"));
-    if (shown && shown.textContent !== now.textContent) shown.replaceChildren(...now.childNodes);
-    return;
-  }
-  const typed = card.querySelector("#answer")?.value.trim();
-  const hadFocus = card.contains(document.activeElement);
-  card.replaceWith(fresh);
-  if (fresh.querySelector("#answer")) restore(fresh);
-  else if (typed) fresh.querySelector("header").after(notice("Your draft was not sent:", typed));
-  if (hadFocus) fresh.querySelector(".receipt, #answer")?.focus();
-}
-
-async function restore(card) {
-  const draft = card?.querySelector(".answer") && drafts.read(card);
-  if (!draft) return;
-  drafts.fill(card, draft);
-  if (String(drafts.shapeOf(card)) === String(draft.shape)) return;
-  const token = card.querySelector('[name="csrfmiddlewaretoken"]');
-  const body = new URLSearchParams([[token.name, token.value], ["op", "redraw"], ...draft.shape]);
-  const { fresh } = await fetchCard(card, body).catch(() => ({}));
-  if (!fresh || !card.isConnected) return;
-  card.replaceWith(fresh);
-  drafts.fill(fresh, draft);
 }
 
 document.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-card-form]")) return;
   event.preventDefault();
-  send(event.target, event.submitter);
+  submit(event.target, event.submitter);
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.closest("[data-card-form]")) drafts.save(currentCard());
+  if (!target.closest("[data-card-form]") || !typed.isKept(target)) return;
+  save(currentCard(), { text: typed.describe(currentCard()) });
 });
 
 document.addEventListener("keydown", (event) => {
@@ -139,14 +279,17 @@ document.addEventListener("keydown", (event) => {
   form.requestSubmit(form.querySelector(".send"));
 });
 
-document.addEventListener("card:shown", ({ target }) => restore(target));
-document.addEventListener("card:refresh", () => refresh(currentCard()));
+document.addEventListener("drafts:changed", showProblem);
+document.addEventListener("sending:resumed", refreshQuietly);
 
-// A reply link has no socket to say that its request has changed.
 function poll() {
-  if (!document.hidden) refresh(document.querySelector("#card[data-by-link]"));
+  if (document.hidden) return;
+  // A reply link has no socket to say that its request has changed.
+  if (currentCard()?.matches("[data-by-link]")) refreshQuietly();
+  checkDrafts();
 }
 setInterval(poll, POLL_MS);
 document.addEventListener("visibilitychange", poll);
 
-restore(currentCard());
+shown();
+checkDrafts();

@@ -1,18 +1,25 @@
 // One conversation, live. What arrives never wipes a draft or takes the place of what is being read.
 
-import { follow, pageOf } from "./follow.js";
+import * as cards from "./card.js";
+import * as composer from "./composer.js";
+import * as drafts from "./drafts.js";
+import { follow } from "./follow.js";
+import { pause } from "./sending.js";
 
-const PATIENCE_MS = 20_000;
 const NEAR_END_PX = 100;
 const ARRIVAL_MS = 700;
-const UNCONFIRMED = "Not confirmed. Your message is kept, and sending it again is safe.";
+const BUSY_MS = 50;
 
 const byId = (id) => document.getElementById(id);
-const fire = (target, type) => target.dispatchEvent(new Event(type, { bubbles: true }));
-const [turns, question, composer, message] = ["turns", "question", "composer", "message"].map(byId);
+const [turns, question] = ["turns", "question"].map(byId);
 const scroller = document.querySelector(".chat-scroll");
-const draftKey = `message:${composer?.querySelector("form").action}`;
+const shownId = () => byId("card")?.dataset.request;
+
 let answeredHere = null;
+// The cursor goes on to the next question only while the person waits for it, after answering.
+let awaitsNext = false;
+// After a question has ended under the person, the next waits for them to open it.
+let mustChoose = false;
 
 function drawTurns(page) {
   const fresh = [...page.getElementById("turns").children];
@@ -24,6 +31,9 @@ function drawTurns(page) {
     else if (old.dataset.state !== turn.dataset.state) old.replaceWith(turn);
   });
   byId("earlier").replaceWith(page.getElementById("earlier"));
+  for (const turn of turns.children) {
+    turn.classList.toggle("in-card", turn.id === `turn-${shownId()}`);
+  }
 }
 
 // The chat opens at its end, which for a tall card would be its buttons and not what they decide.
@@ -33,105 +43,74 @@ function showTopOfCard() {
 
 function showCard(card) {
   const isAtEnd = scroller.scrollTop > -question.offsetHeight - NEAR_END_PX;
-  const keepsTyping = [composer, question].some((one) => one?.contains(document.activeElement));
   question.replaceChildren(...(card ? [card] : []));
-  if (composer) composer.open = !card || message.value !== "";
+  composer.setOpen(!card || (!awaitsNext && composer.isInUse()));
   if (card) {
     question.classList.add("arriving");
     setTimeout(() => question.classList.remove("arriving"), ARRIVAL_MS);
-    fire(card, "card:shown");
   }
-  if (keepsTyping && !message?.value)
-    (card ? byId("answer") : message)?.focus({ preventScroll: true });
+  cards.shown();
+  if (awaitsNext) byId(card ? "answer" : "message")?.focus({ preventScroll: true });
+  if (card) awaitsNext = false;
   if (isAtEnd) showTopOfCard();
 }
 
 async function drawCard(fresh) {
-  while (question.querySelector("[aria-busy]")) await new Promise(requestAnimationFrame);
-  const card = byId("card");
-  if (!card && !fresh) return;
-  if (!card || card.dataset.request === answeredHere) {
-    if (fresh?.dataset.request !== answeredHere) showCard(fresh);
-    else fire(card, "card:refresh");
-  } else if (card.dataset.status !== "pending") {
-    if (!card.querySelector(".unsent")) showCard(fresh);
-  } else if (fresh || byId("answer")?.value) {
-    // If it has ended elsewhere, it stays to say so, and shows the draft that was not sent.
-    fire(card, "card:refresh");
-  } else {
-    showCard(null);
-  }
+  while (byId("card") && cards.isBusy(byId("card"))) await pause(BUSY_MS);
+  await cards.refresh();
+  const id = shownId();
+  if (id === fresh?.dataset.request) return;
+  const isOwn = id === answeredHere;
+  if (id && !isOwn && byId("card").dataset.status === "pending") return;
+  if (id && (!isOwn || drafts.read(id))) mustChoose = true;
+  if (id && drafts.read(id))
+    composer.setOpen(true); // the card stays, to show what was not sent
+  else if (!mustChoose) showCard(fresh);
+  else if (id) showCard(null);
 }
 
 async function draw(page) {
+  // They have been asked here for the first time, and so may write.
+  if (page.getElementById("composer") && !byId("composer")) return location.reload();
   const isEnded = !page.querySelector("[data-when-ended]").hidden;
   for (const one of document.querySelectorAll("[data-when-ended]")) one.hidden = !isEnded;
   if (byId("end")) byId("end").hidden = isEnded;
   await drawCard(page.getElementById("card"));
   drawTurns(page);
-  for (const turn of turns.children)
-    turn.hidden = turn.id === `turn-${byId("card")?.dataset.request}`;
 }
 
-async function post(form) {
-  const response = await fetch(form.action, {
-    method: "POST",
-    body: new URLSearchParams(new FormData(form)),
-    headers: { Accept: "application/json" },
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  });
-  if (response.headers.get("Content-Type") === "application/json") {
-    return (await response.json()).detail;
-  }
-  const page = await pageOf(response);
-  const fresh = page.querySelector("#composer form");
-  if (!fresh) return response.redirected ? "You are signed out. Reload to sign in." : UNCONFIRMED;
-  if (response.ok) form.elements.key.value = fresh.elements.key.value;
-  return fresh.querySelector("[role=alert]").textContent;
+/** The conversation is no longer theirs to see. Gives whether the page must stay, for a draft. */
+function onGone() {
+  cards.takeAway();
+  return Boolean(drafts.read(shownId()) || byId("message")?.value);
 }
-
-async function send(form) {
-  if (form.ariaBusy) return;
-  const { text } = form.elements;
-  const sent = text.value;
-  form.ariaBusy = "true";
-  const failure = await post(form).catch(() => UNCONFIRMED);
-  form.ariaBusy = null;
-  Object.assign(form.querySelector("[role=alert]"), { textContent: failure, hidden: !failure });
-  if (failure) return;
-  if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
-  fire(text, "input");
-  byId("end").open = false;
-  scroller.scrollTo({ top: 0 });
-}
-
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-chat-form]")) return;
-  event.preventDefault();
-  send(event.target);
-});
 
 document.addEventListener("card:done", ({ detail }) => {
   answeredHere = detail.id;
+  awaitsNext = detail.isExpected && !composer.isInUse();
 });
 
-if (message) {
-  message.value ||= sessionStorage.getItem(draftKey) ?? "";
-  composer.open ||= message.value !== "";
-  message.addEventListener("input", () => sessionStorage.setItem(draftKey, message.value));
-  message.addEventListener("keydown", (event) => {
-    // A touch keyboard has no Shift+Enter, so there Enter makes a new line.
-    const isNewLine = event.shiftKey || matchMedia("(pointer: coarse)").matches;
-    if (event.key !== "Enter" || isNewLine || event.isComposing) return;
-    event.preventDefault();
-    if (message.value.trim()) message.form.requestSubmit();
+document.addEventListener("chat:written", () => {
+  mustChoose = false;
+  scroller.scrollTo({ top: 0 });
+});
+
+for (const type of ["keydown", "input", "pointerdown"]) {
+  byId("composer")?.addEventListener(type, () => {
+    awaitsNext = false;
   });
 }
+
+// A card that stayed only for its draft goes when that is discarded.
+question.addEventListener("click", ({ target }) => {
+  if (target.closest(".unsent button")) showCard(null);
+});
 
 showTopOfCard();
 follow({
   draw,
-  query: () => ({ request: byId("card")?.dataset.request ?? "" }),
+  onGone,
+  query: () => ({ request: shownId() ?? "" }),
   onLine: (isUp) => {
     byId("offline").hidden = isUp;
   },

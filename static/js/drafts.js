@@ -1,46 +1,77 @@
-// Keeps what a person has typed into a card, for as long as the tab is open.
+// Keeps what a person has typed, until it is sent or they discard it. Drafts last as long as the
+// tab, and belong to whoever is signed in or, without a session, to the reply link.
+//
+// A draft has a `title` and an `href` that say what it was for, and its `text` as a person would
+// read it. While it is being sent it has a `submission`, and if that went wrong, a `problem`.
 
-const keyOf = (card) => `draft:${card.dataset.viewer}:${card.dataset.request}`;
-const isPick = (input) => input.type === "radio" || input.type === "checkbox";
-const idOf = (input) => (isPick(input) ? `${input.name}=${input.value}` : input.id);
+export const person = document.documentElement.dataset.person;
 
-// A verdict is never restored: it must be chosen with the request in view.
-function inputsOf(card) {
-  return [...card.querySelectorAll("[data-card-form] :is(input, textarea, select)")].filter(
-    (input) =>
-      input.type !== "hidden" &&
-      input.name !== "confirmed" &&
-      !input.closest(".verdict, .concealed, [data-secret]"),
-  );
-}
+const prefixOf = (owner) => `draft:${owner}:`;
+const prefix = prefixOf(person || location.pathname);
+// Storage can be full or switched off; a draft then lasts as long as its page.
+const unstored = new Map();
 
-// Storage can be full or switched off; a draft then lasts as long as its card.
 function stored(use) {
   try {
     return use(sessionStorage);
   } catch {
-    return null;
+    return undefined;
   }
 }
 
-/** What the server must be told to draw the same inputs: the rows of lists, and edit mode. */
-export function shapeOf(card) {
-  const marks = card.querySelectorAll('[type="hidden"]:is([name^="f-"], [name="editing"])');
-  return [...marks].map((mark) => [mark.name, mark.value]);
+const storedKeys = () => stored(Object.keys) ?? [];
+
+function write(key, draft) {
+  unstored.set(key, draft);
+  stored((storage) => {
+    storage.removeItem(key);
+    storage.setItem(key, JSON.stringify(draft));
+    unstored.delete(key);
+  });
 }
 
-export function save(card) {
-  const values = inputsOf(card).map((one) => [idOf(one), isPick(one) ? one.checked : one.value]);
-  const draft = JSON.stringify({ values, shape: shapeOf(card) });
-  stored((storage) => storage.setItem(keyOf(card), draft));
+function remove(key) {
+  unstored.delete(key);
+  stored((storage) => storage.removeItem(key));
 }
 
-export const read = (card) => stored((storage) => JSON.parse(storage.getItem(keyOf(card))));
-export const forget = (card) => stored((storage) => storage.removeItem(keyOf(card)));
+const get = (key) => unstored.get(key) ?? stored((storage) => JSON.parse(storage.getItem(key)));
+const announce = () => document.dispatchEvent(new Event("drafts:changed"));
 
-export function fill(card, draft) {
-  const values = new Map(draft.values);
-  for (const input of inputsOf(card).filter((one) => values.has(idOf(one)))) {
-    input[isPick(input) ? "checked" : "value"] = values.get(idOf(input));
-  }
+export const read = (name) => get(prefix + name);
+
+export function update(name, changes) {
+  write(prefix + name, { ...read(name), ...changes });
+  announce();
+}
+
+export function forget(name) {
+  remove(prefix + name);
+  announce();
+}
+
+/** Each name with its draft. */
+export function all() {
+  const keys = [...storedKeys(), ...unstored.keys()].filter((key) => key.startsWith(prefix));
+  return keys.map((key) => [key.slice(prefix.length), get(key)]);
+}
+
+/** Leave a draft for the next page in this tab, which may not know who is signed in. */
+export const passOn = (draft) => write("passed-on", { owner: person, draft });
+
+export function takePassedOn() {
+  const passed = get("passed-on");
+  remove("passed-on");
+  return passed;
+}
+
+export const keepFor = (owner, name, draft) => write(prefixOf(owner) + name, draft);
+
+export function forgetAll() {
+  for (const key of storedKeys()) if (key.startsWith("draft:")) remove(key);
+}
+
+// Whoever had this tab before has gone.
+for (const key of person ? storedKeys() : []) {
+  if (key.startsWith("draft:") && !key.startsWith(prefix)) remove(key);
 }

@@ -1,19 +1,27 @@
 // Keeps a page current by asking for it again; the server holds the call until it has changed.
 
+import { person } from "./drafts.js";
+import { pause } from "./sending.js";
+
 const PATIENCE_MS = 20_000;
 const PAUSE_MS = 100;
 const RETRY_MS = 2000;
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const shown = () =>
   new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
 
-export async function pageOf(response) {
+async function pageOf(response) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
 // `draw` takes the fresh page. `query` adds to the page's own; `onLine` hears of each try.
-export async function follow({ draw, query = () => ({}), onLine = () => {} }) {
+// `onGone` hears that the page is no longer allowed, and says whether it must stay all the same.
+export async function follow({
+  draw,
+  query = () => ({}),
+  onLine = () => {},
+  onGone = () => false,
+}) {
   let seen = document.querySelector("[data-version]").dataset.version;
   for (;;) {
     // A browser has few connections to one host, so tabs in the background hold none.
@@ -24,10 +32,14 @@ export async function follow({ draw, query = () => ({}), onLine = () => {} }) {
     }
     try {
       const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
-      // Signed out, or no longer allowed here.
-      if (response.redirected || response.status === 404) return location.reload();
-      if (response.status !== 204) {
+      const isGone = response.status === 404;
+      if (response.redirected || (isGone && !onGone())) return location.reload();
+      if (isGone) {
+        seen = "";
+        await pause(RETRY_MS);
+      } else if (response.status !== 204) {
         const page = await pageOf(response);
+        if (response.ok && page.documentElement.dataset.person !== person) return location.reload();
         const { version } = page.querySelector("[data-version]").dataset;
         await draw(page);
         seen = version;

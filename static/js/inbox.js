@@ -2,11 +2,16 @@
 // Every link and form here also works without it.
 
 import { announce } from "./alerts.js";
+import * as cards from "./card.js";
+import * as drafts from "./drafts.js";
 import * as keys from "./keys.js";
 import * as list from "./list.js";
 import { connect } from "./live.js";
 import * as pane from "./pane.js";
-import { complain, post, toast } from "./server.js";
+import * as sending from "./sending.js";
+import { accepted, complain } from "./server.js";
+import { toast, toastAbout } from "./toast.js";
+import { takesText } from "./typed.js";
 
 const TYPING_PAUSE_MS = 200;
 const REFRESH_MS = 1000;
@@ -19,6 +24,8 @@ const isWide = matchMedia("(width > 760px)");
 let chosen = pane.shownId();
 let query = location.search;
 let heard = {};
+// The queries of the history's pages before this one.
+const newerPages = [];
 
 function settle(how = "replaceState") {
   history[how](null, "", (chosen ? under + chosen : home) + query);
@@ -46,19 +53,31 @@ async function choose(id, { how, focus = true } = {}) {
   settle(how);
 }
 
+/** Gives whether that list is now shown. */
 async function showList(search) {
   try {
-    if (!(await list.load(home + search))) return;
+    if (!(await list.load(home + search))) return false;
   } catch (error) {
-    return complain(error);
+    complain(error);
+    return false;
   }
+  const [from, to] = [query, search].map((one) => new URLSearchParams(one).get("cursor"));
+  if (!to) newerPages.length = 0;
+  else if (search === newerPages.at(-1)) newerPages.pop();
+  else if (to !== from) newerPages.push(query);
   query = search;
   settle();
+  return true;
 }
 
-function move(step) {
+/** Past the last row the list grows, or the history turns its page. */
+async function move(step) {
   const id = list.beside(step);
-  if (id) choose(id);
+  if (id) return choose(id);
+  const [search, from] = [step > 0 ? list.onward() : newerPages.at(-1), chosen];
+  if (search === undefined || !(await showList(search)) || chosen !== from) return;
+  const next = step > 0 ? list.beside(1) : list.idAt(-1);
+  if (next) choose(next);
 }
 
 /** The person is finished with the open request. Gives whether there was another to go to. */
@@ -88,6 +107,7 @@ function throttled(action) {
 }
 
 const refreshList = throttled(() => list.refresh(home + query));
+const checkDrafts = throttled(cards.checkDrafts);
 const refreshPane = throttled(async () => {
   await pane.refresh();
   if (chosen && !pane.shownId() && !pane.isLoading()) choose(undefined);
@@ -100,7 +120,8 @@ function hear(news) {
   if (heard.list !== list.view().list) return;
   const added = news.order ? list.showRows(news.order, news.rows) : [];
   if (news.counts) list.showCounts(news.counts);
-  if ("moves" in news && section === "inbox") refreshList();
+  if (news.counts || news.order) checkDrafts();
+  if ("moves" in news) refreshList();
   if (heard.counts.mine) document.getElementById("first-run")?.remove();
   if (heard.arrivals > before.arrivals) {
     announce(heard.counts.mine, added.length === 1 ? list.titleOf(added[0]) : "");
@@ -160,28 +181,51 @@ filters.addEventListener("submit", (event) => {
   search();
 });
 
+/** Snooze, hand over and the like. Gives the reply, or nothing if it failed. */
+async function act(form, submitter) {
+  const isAboutRequest = form.closest("#pane") !== null;
+  const question = isAboutRequest && document.querySelector("#card h1").textContent;
+  const action = (form.closest(".menu")?.querySelector("summary") ?? submitter).textContent.trim();
+  const name = `action:${form.action}`;
+  const body = new URLSearchParams(new FormData(form, submitter));
+  const title = question ? `${action}: ${question}` : action;
+  drafts.update(name, { title, href: location.href, text: body.get("note") });
+  form.ariaBusy = "true";
+  try {
+    const reply = accepted(await sending.send(name, form.action, body));
+    drafts.forget(name);
+    if (question) toastAbout(question, reply.json.summary);
+    else toast(reply.json.summary);
+    return reply;
+  } catch (error) {
+    drafts.update(name, { problem: sending.problemOf(error) });
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.then) return;
   event.preventDefault();
+  if (form.ariaBusy) return;
   const actedOn = chosen;
-  try {
-    toast((await post(form, event.submitter)).summary);
-  } catch (error) {
-    return complain(error);
+  const reply = await act(form, event.submitter);
+  if (reply) {
+    form.reset();
+    form.closest(".menu")?.removeAttribute("open");
   }
-  form.closest(".menu")?.removeAttribute("open");
   if (chosen !== actedOn) return;
-  if (form.dataset.then === "stay" || section !== "inbox") pane.refresh();
+  const isTyping = takesText(document.activeElement) && !form.contains(document.activeElement);
+  const movesOn = reply && !reply.wasLost && !isTyping && form.dataset.then === "next";
+  if (!movesOn || section !== "inbox") refreshPane();
   else if (!moveOn()) choose(undefined);
 });
 
-document.addEventListener("card:done", ({ detail, target }) => {
-  // Named, since it is read beside the next request.
-  const question = target.querySelector("h1").textContent;
-  toast(`${detail.summary}: ${question.replace(/^(.{60}).+/su, "$1…")}`);
+document.addEventListener("card:done", ({ detail }) => {
+  toastAbout(detail.title, detail.summary);
   // After the last request its receipt stays, to show the agent receiving the answer.
-  if (detail.id === chosen) moveOn();
+  if (detail.id === chosen && detail.isExpected) moveOn();
 });
 
 keys.listen({ move });

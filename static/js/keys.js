@@ -1,10 +1,10 @@
 // Keyboard shortcuts. No single key sends an answer.
 
 import * as pane from "./pane.js";
+import { takesText } from "./typed.js";
 
 const SETTING = "askhuman.singleKeysOff";
 const CHORD_MS = 1500;
-const TYPING = "textarea, select, input:not([type=radio], [type=checkbox])";
 const FIRST_FIELD = "#card .answer :is(input:not([type=hidden]), textarea, select)";
 const DESTINATIONS = { i: "nav-inbox", h: "nav-history" };
 
@@ -55,8 +55,9 @@ export function listen({ move }) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (event.defaultPrevented || help.open) return;
     if (target.closest(".menu[open]")) return moveInMenu(event);
-    if (target.matches(TYPING)) {
+    if (takesText(target)) {
       if (event.key !== "Escape") return;
+      event.preventDefault(); // or the browser empties a search box, over a list that stays filtered
       target.blur();
       return pane.focus();
     }

@@ -13,7 +13,8 @@ let latestLoad;
 
 export function view() {
   const { tab, rows } = byId("list").dataset;
-  return { list: number, tab, rows: Number(rows) };
+  const history = byId("split").dataset.section === "history";
+  return { list: number, tab, rows: Number(rows), history };
 }
 
 export function select(id) {
@@ -39,6 +40,12 @@ export function beside(step) {
   const place = all.indexOf(selectedItem());
   return all[place < 0 ? 0 : place + step]?.dataset.id;
 }
+
+/** The id of the first (0) or last (-1) row. */
+export const idAt = (place) => items().at(place)?.dataset.id;
+
+/** The query that shows the rows after these, if there are any. */
+export const onward = () => byId("list-end").querySelector("a[rel=next]:not([hidden] *)")?.search;
 
 export function titleOf(item) {
   return item.querySelector(".row-title").textContent;
@@ -106,7 +113,12 @@ export async function refresh(url) {
   );
   arrange([...fresh.keys()], (id) => fresh.get(id));
   const tabs = [...page.querySelectorAll("a[data-tab]")];
-  if (!tabs.length) return;
+  if (!tabs.length) {
+    // The history's Older link starts from its last row, which may have been pushed off.
+    const [end, freshEnd] = [byId("list-end"), page.getElementById("list-end")];
+    if (!end.isEqualNode(freshEnd)) end.replaceWith(freshEnd);
+    return;
+  }
   byId("more").hidden = page.getElementById("more").hidden;
   const count = (tab) => Number(tab.querySelector(".count").textContent);
   showCounts(Object.fromEntries(tabs.map((tab) => [tab.dataset.tab, count(tab)])));

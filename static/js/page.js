@@ -1,5 +1,8 @@
-// What every page does: live times, copy buttons and menus.
+// What every page does: live times, copy buttons, menus, and looking after what was typed.
 
+import "./forms.js";
+import "./sending.js";
+import * as drafts from "./drafts.js";
 import { showTimes } from "./time.js";
 
 showTimes();
@@ -32,4 +35,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 // Drafts are kept in the tab, where the next person to sign in must not find them.
-document.getElementById("sign-out")?.addEventListener("submit", () => sessionStorage.clear());
+document.getElementById("sign-out")?.addEventListener("submit", drafts.forgetAll);
+
+// Tabs share a session. One that shows the last person's page, and their drafts, must not stay.
+const PERSON = `askhuman.person:${document.documentElement.dataset.outcomeUrl}`;
+if (drafts.person) {
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key === PERSON && newValue !== drafts.person) location.reload();
+  });
+  localStorage[PERSON] = drafts.person;
+}

@@ -1,7 +1,11 @@
 // The open request. Nothing but the person's own action puts another in its place.
 
-import { get, Refused, toast } from "./server.js";
+import { interrupt } from "./attention.js";
+import * as cards from "./card.js";
+import * as drafts from "./drafts.js";
+import { call, get, Refused } from "./server.js";
 import { showTimes } from "./time.js";
+import { toast } from "./toast.js";
 
 const pane = document.getElementById("pane");
 const { root } = document.getElementById("split").dataset;
@@ -17,6 +21,7 @@ export function close() {
   turn += 1;
   pane.inert = false;
   pane.replaceChildren();
+  cards.shown();
 }
 
 /** Gives false if something else was asked for meanwhile. */
@@ -31,7 +36,7 @@ export async function open(id) {
     if (mine === turn) pane.inert = false;
   }
   showTimes();
-  pane.querySelector("#card").dispatchEvent(new Event("card:shown", { bubbles: true }));
+  cards.shown();
   return true;
 }
 
@@ -39,21 +44,33 @@ export function focus() {
   pane.querySelector("#reading")?.focus({ preventScroll: true });
 }
 
+const isActing = () => pane.querySelector("[data-then][aria-busy]") !== null;
+const holdsText = (part) => [...part.querySelectorAll("textarea")].some((one) => one.value);
+
+/** The person may no longer see the open request. It stays only for what they had typed. */
+function takeAway() {
+  if (bar().dataset.stamp) interrupt(pane);
+  bar().dataset.stamp = "";
+  cards.takeAway();
+  const parts = [...pane.querySelectorAll("[data-part]")];
+  for (const part of parts) if (!holdsText(part)) part.replaceChildren();
+  if (drafts.read(shownId()) || parts.some(holdsText)) return;
+  close();
+  toast("The request that was open is no longer yours to see.");
+}
+
 /** Bring the open request up to date, leaving alone whatever the person is in the middle of. */
 export async function refresh() {
   const [id, mine] = [shownId(), turn];
-  if (!id || isLoading()) return;
+  if (!id || isLoading() || isActing()) return;
   const fresh = await get(`${urlOf(id)}?without_card`).catch((error) => error);
-  if (mine !== turn) return;
-  if (fresh instanceof Refused) {
-    close();
-    toast("The request that was open is no longer yours to see.");
-  }
+  if (mine !== turn || isActing()) return;
+  if (fresh instanceof Refused) takeAway();
   if (fresh instanceof Error) return;
   bar().dataset.stamp = fresh.querySelector(".bar").dataset.stamp;
-  pane.querySelector("#card").dispatchEvent(new Event("card:refresh", { bubbles: true }));
+  cards.refreshQuietly();
   for (const part of pane.querySelectorAll("[data-part]")) {
-    if (part.querySelector(".menu[open]")) continue;
+    if (part.querySelector(".menu[open]") || holdsText(part)) continue;
     const hadFocus = part.contains(document.activeElement);
     part.replaceWith(fresh.querySelector(`[data-part="${part.dataset.part}"]`));
     if (hadFocus) focus();
@@ -61,4 +78,14 @@ export async function refresh() {
   showTimes();
 }
 
-export const isCurrent = (stamp) => bar()?.dataset.stamp === stamp;
+export const isCurrent = (stamp) => bar()?.dataset.stamp === (stamp ?? "");
+
+// Where there are too many people to list, a hand-over suggests them as one types.
+pane.addEventListener("input", async ({ target }) => {
+  if (!target.dataset.suggest) return;
+  const q = target.value;
+  const url = `${target.dataset.suggest}?${new URLSearchParams({ q })}`;
+  const people = (await call(url).catch(() => null))?.json?.items;
+  if (!people || target.value !== q) return;
+  target.list.replaceChildren(...people.map(({ name, email }) => new Option(name, email)));
+});

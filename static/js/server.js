@@ -1,24 +1,36 @@
-// Calls to the server, and telling the person how they went.
+// Calls to the server. Whatever changes something goes through sending.js.
+
+import { toast } from "./toast.js";
 
 const PATIENCE_MS = 20_000;
-const TOAST_MS = 5000;
 
+/** It is certain that nothing was done. */
 export class Refused extends Error {}
 
-async function call(url, options) {
+/** The whole reply, whatever its status. Throws if there is none. */
+export async function call(url, { headers, ...options } = {}) {
   const response = await fetch(url, {
-    headers: { Accept: "application/json" },
+    headers: { Accept: "application/json", ...headers },
     signal: AbortSignal.timeout(PATIENCE_MS),
     ...options,
   });
-  if (response.redirected) {
-    // Only signing out redirects. Drafts outlast the reload, which leads to the sign-in page.
-    location.reload();
-    throw new Refused("You are signed out.");
-  }
-  if (response.ok) return response;
-  if (response.status >= 500) throw new Error(response.statusText);
-  throw new Refused((await response.json()).detail);
+  const text = await response.text();
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  return {
+    status: response.status,
+    headers: response.headers,
+    isSignedOut: response.redirected, // nothing else redirects a script
+    text,
+    json: isJson ? JSON.parse(text) : undefined,
+  };
+}
+
+/** Gives the reply, unless it is a refusal or an error. */
+export function accepted(reply) {
+  if (reply.isSignedOut) throw new Refused("You are signed out. Reload to sign in again.");
+  if (reply.status >= 500) throw new Error(`The server replied ${reply.status}.`);
+  if (reply.status >= 400) throw new Refused(reply.json?.detail ?? "The server refused it.");
+  return reply;
 }
 
 export function parse(html) {
@@ -26,21 +38,12 @@ export function parse(html) {
 }
 
 export async function get(url) {
-  return parse(await (await call(url)).text());
-}
-
-export async function post(form, submitter) {
-  const body = new URLSearchParams(new FormData(form, submitter));
-  return (await call(form.action, { method: "POST", body })).json();
-}
-
-let fading;
-
-export function toast(text, tone = "") {
-  const box = document.getElementById("toast");
-  Object.assign(box, { textContent: text, className: `toast ${tone}` });
-  clearTimeout(fading);
-  fading = setTimeout(() => box.replaceChildren(), TOAST_MS);
+  const reply = await call(url);
+  if (reply.isSignedOut) {
+    location.reload(); // which leads to the sign-in page, and which drafts outlast
+    return new Promise(() => {});
+  }
+  return parse(accepted(reply).text);
 }
 
 export function complain(error) {

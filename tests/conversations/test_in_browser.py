@@ -59,9 +59,10 @@ def first_question(service, agent_name):
     return eventually(asked, 120)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_agentenv_holds_three_turns_with_a_person(service, agentenv_python, open_chat, name):
-    url = service.run("token", "--agent", name, "--a2a-url").stdout.strip()
+    url = service.token("--agent", name, "--a2a-url")
     with example(service, "agentenv_turns.py", url, python=agentenv_python) as running:
         page = open_chat(first_question(service, name))
         answer(page, "Where would you like to fly?", "Lisbon")
@@ -72,9 +73,10 @@ def test_agentenv_holds_three_turns_with_a_person(service, agentenv_python, open
     expect(page.locator(".by-person .bubble")).to_have_text(["Lisbon", "2", "Yes, please"])
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_a_person_ends_agentenvs_conversation(service, agentenv_python, open_chat, name):
-    url = service.run("token", "--agent", name, "--a2a-url").stdout.strip() + "/instance/run-1"
+    url = service.token("--agent", name, "--a2a-url") + "/instance/run-1"
     with example(service, "agentenv_turns.py", url, python=agentenv_python) as running:
         page = open_chat(first_question(service, name))
         answer(page, "Where would you like to fly?", "42")
@@ -91,7 +93,7 @@ def test_a_person_ends_agentenvs_conversation(service, agentenv_python, open_cha
 
 def test_a_person_speaks_first_and_loses_nothing_offline(service, signed_in_page):
     agent = service.new_agent()
-    page = signed_in_page(service, "oncall@example.com", "responder", viewport=PHONE)
+    page = signed_in_page(service, viewport=PHONE)
     page.goto("/conversations")
     page.locator(".first-message").evaluate("details => details.open = true")
     check_accessible(page)
@@ -108,7 +110,7 @@ def test_a_person_speaks_first_and_loses_nothing_offline(service, signed_in_page
     page.context.set_offline(True)
     page.locator("#message").fill("Thanks")
     page.keyboard.press("Enter")
-    expect(page.locator("#composer [role=alert]")).to_contain_text("Not confirmed")
+    expect(page.locator("#composer [role=alert]")).to_contain_text("Nothing was sent")
     say(agent, "Said meanwhile", conversation=sent["conversation"])
     page.context.set_offline(False)
     page.keyboard.press("Enter")

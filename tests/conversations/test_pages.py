@@ -35,7 +35,8 @@ def browser(new_person):
 
 
 def test_a_chat_that_a_person_began_is_theirs(agent, browser):
-    oncall, other, auditor = browser("oncall"), browser("other"), browser("audit", "auditor")
+    oncall, other = browser("oncall", "admin"), browser("other")
+    auditor = browser("audit", "auditor")
     name = oncall.begin("My secret\r\nplan")
     assert oncall.begin("My secret\r\nplan") == name
     (sent,) = poll(agent)["items"]
@@ -139,3 +140,11 @@ def test_bad_addresses_get_an_error_page(agent, browser):
     assert oncall.chat("\0").status_code == 404
     assert oncall.chat("c", cursor="?").status_code == 422
     assert Browser().chat("c").status_code == 302
+
+
+def test_only_those_who_may_write_are_offered_to(agent, browser):
+    agent.ask(conversation="c")
+    people = {role: browser(role, role) for role in ("admin", "responder", "auditor")}
+    begin = [role for role, one in people.items() if "New conv" in one.get("/conversations").text]
+    box = [role for role, one in people.items() if 'id="message"' in one.chat("c").text]
+    assert (begin, box) == (["admin"], ["admin", "responder"])

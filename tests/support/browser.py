@@ -5,14 +5,11 @@ cannot also use Django's ORM or `asyncio.run`.
 """
 
 import re
-import subprocess
-import sys
 from functools import cache
 
 import pytest
 
 from tests.support.programs import find_program
-from tests.support.server import ROOT
 
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 375, "height": 720}
@@ -31,16 +28,10 @@ print(client.session.session_key)
 """
 
 
-def shell(service, script):
-    """What a Python script prints, when it runs on the service's database."""
-    command = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", script]
-    return subprocess.check_output(command, cwd=service.folder, env=service.environment, text=True)
-
-
 @cache
 def session_for(service, email, role):
     """Adds the person to the service, and gives the value of a signed-in session's cookie."""
-    return shell(service, _SIGN_IN.format(email=email, role=role)).strip()
+    return service.shell(_SIGN_IN.format(email=email, role=role)).strip()
 
 
 @pytest.fixture(scope="module")

@@ -81,7 +81,7 @@ def test_nobody_is_shown_what_they_may_not_see(agent, admin, browser_of, oncall)
 
     everything = ["open to all", "payment", "since closed"]
     assert finance.listed() == auditor.listed() == everything
-    assert boss.listed(tab="others") == ["payment"]
+    assert boss.listed(tab="others") == ["payment", "since closed"]
     assert oncall.listed() == ["open to all"]
     assert oncall.listed(tab="others") == oncall.listed("/history") == []
     assert oncall.listed(q=secret["id"]) == oncall.listed("/history", q="payment") == []
@@ -92,9 +92,7 @@ def test_nobody_is_shown_what_they_may_not_see(agent, admin, browser_of, oncall)
 
     for browser in (oncall, finance, boss, auditor):
         viewer = triage.Viewer.of(browser.person, config.current())
-        in_memory = {
-            one.id for one in triage.entries([]) if viewer.may_see(one.route_name, one.assignees)
-        }
+        in_memory = {one.id for one in triage.entries([]) if viewer.reader.may_see(one.audience)}
         assert in_memory == {str(one.pk) for one in access.visible_to(browser.person).open()}
 
 
@@ -160,7 +158,7 @@ def test_first_run_differs_from_all_clear(agent, browser_of):
 
 @pytest.mark.parametrize(
     ("path", "most"),
-    [("/", 9), ("/history", 5), ("/history?q=refund", 9), ("/requests/{}/pane", 20)],
+    [("/", 10), ("/history", 6), ("/history?q=refund", 9), ("/requests/{}/pane", 20)],
 )
 def test_pages_take_a_fixed_number_of_queries(agent, admin, oncall, path, most):
     def count():

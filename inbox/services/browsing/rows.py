@@ -6,11 +6,15 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Case, F, When
-from django.db.models.functions import Left
+from django.db.models import Case, F, Q, TextField, When
+from django.db.models.functions import Cast, Left
+from django.db.models.lookups import Contains
 
-from askhuman import text
+from askhuman import text, wire
 from inbox.models import Request
+
+# Cancelled by a person. The column is JSON text, where a quote inside the reason is escaped.
+DISMISSED = Q(Contains(Cast("cancellation", TextField()), '"by": "person"'))
 
 _LENGTH = 200
 _SMALL_REQUEST_BYTES = 20_000
@@ -28,7 +32,8 @@ _OUTCOMES = {
     "rejected": ("x-circle", "error"),
     "answered": ("check-circle", "info"),
     "expired": ("clock", "warning"),
-    "cancelled": ("minus-circle", ""),
+    "dismissed": ("minus-circle", ""),
+    "withdrawn": ("minus-circle", ""),
     "notified": ("bell", ""),
 }
 
@@ -51,6 +56,7 @@ def rows(ids: Collection[Any]) -> list[Row]:
     """In the order of `ids`. Whoever calls has checked that they may be seen."""
     found = Request.objects.filter(pk__in=ids).values(
         *("pk", "kind", "urgency", "status", "created_at", "expires_at", "settled_at"),
+        "cancellation",
         agent_name=F("agent__name"),
         approved=F("response__approved"),
         title=Left("question", _LENGTH),
@@ -63,7 +69,7 @@ def rows(ids: Collection[Any]) -> list[Row]:
 
 
 def _row(pk: str, found: Any) -> Row:
-    outcome = {True: "approved", False: "rejected"}.get(found["approved"], found["status"])
+    outcome = _outcome(found)
     icon, tone = _OUTCOMES.get(outcome) or (_KIND_ICONS.get(found["kind"], "question"), "")
     return Row(
         id=pk,
@@ -78,6 +84,14 @@ def _row(pk: str, found: Any) -> Row:
         expires_at=found["expires_at"],
         at=found["settled_at"] or found["created_at"],
     )
+
+
+def _outcome(found: Any) -> str:
+    if found["status"] == "answered":
+        return wire.decision_of(found["approved"])
+    if found["status"] == "cancelled":
+        return "dismissed" if found["cancellation"]["by"] == "person" else "withdrawn"
+    return str(found["status"])
 
 
 def _preview(found: Any) -> str:

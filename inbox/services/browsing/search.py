@@ -4,6 +4,7 @@ The words are gathered after the fact, by the tick and before each search, so as
 pay nothing for them.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from operator import or_
 from typing import Any
 from uuid import UUID
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection, transaction
 from django.db.models import F, Q
 
@@ -24,6 +26,8 @@ from inbox.services.browsing import search_words
 from inbox.services.browsing.search_words import Term
 from inbox.services.common.errors import Invalid
 from inbox.services.lifecycle import reading
+
+logger = logging.getLogger(__name__)
 
 MAX_QUERY_LENGTH = 500
 
@@ -101,12 +105,24 @@ def _gather_until(deadline: float, next_sizes: Callable[[], dict[UUID, int]]) ->
         _gather([pk for pk, before in zip(found, totals, strict=False) if before < _BATCH_BYTES])
 
 
-def _gather(ids: list[UUID]) -> None:
+def _read(ids: list[UUID]) -> dict[tuple[UUID, str], SearchText]:
+    """By each request's id and status. A damaged request has no words, and holds up no other."""
     requests = Request.objects.filter(pk__in=ids)
-    read = {
-        (one.pk, one.status): _search_text(one)
-        for one in requests.select_related("agent", "response")
+    try:
+        whole = requests.select_related("agent", "response")
+        return {(one.pk, one.status): _search_text(one) for one in whole}
+    except (ValueError, LookupError, TypeError, ObjectDoesNotExist):
+        if len(ids) > 1:
+            return {key: found for pk in ids for key, found in _read([pk]).items()}
+        logger.exception("Request %s is damaged, so it can be found only by its id.", ids[0])
+    return {
+        (pk, status): SearchText(request_id=pk, created_at=created_at, words="", outdated=False)
+        for pk, status, created_at in requests.values_list("pk", "status", "created_at")
     }
+
+
+def _gather(ids: list[UUID]) -> None:
+    requests, read = Request.objects.filter(pk__in=ids), _read(ids)
     with transaction.atomic():
         # Locked only now, so that no answer waits on the splitting. What has ended since is left
         # for the next round.

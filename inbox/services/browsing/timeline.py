@@ -3,22 +3,20 @@
 import hashlib
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Count, OuterRef, Subquery, Sum
 
+from adapters import registry
+from askhuman import wire
 from inbox.models import Assignment, Delivery, Event, EventType, Presence, Request, clock
-from inbox.services.browsing import triage
+from inbox.services.lifecycle import access
 
 _MOST_LINES = 200
 _SOURCES = {
     "inbox": "in the inbox",
     "reply_link": "by reply link",
-    "slack": "in Slack",
-    "telegram": "in Telegram",
-    "sms": "by SMS",
-    "whatsapp": "in WhatsApp",
     "admin": "with an admin token",
     "terminal": "in a terminal",
     "policy": "as a rule",
@@ -28,6 +26,11 @@ _DELIVERY_NAMES = {
     Delivery.Kind.REMINDER.value: "Reminder",
     Delivery.Kind.PERSONAL_LINK.value: "Personal link",
     Delivery.Kind.CALLBACK.value: "Callback",
+}
+_DECISION_LOOKS = {
+    "approved": ("check-circle", "success"),
+    "rejected": ("x-circle", "error"),
+    "answered": ("check-circle", "info"),
 }
 _PLAIN_EVENTS = {
     EventType.REQUEST_CREATED: ("bot", "asked"),
@@ -54,8 +57,7 @@ class Stamp(NamedTuple):
     """`value` changes whenever the request's timeline would. The rest says who may be told."""
 
     value: str
-    route_name: str
-    assignees: frozenset[int] | None
+    audience: access.Audience
 
 
 def lines(request: Request, *, with_provider_errors: bool) -> list[Line]:
@@ -63,14 +65,18 @@ def lines(request: Request, *, with_provider_errors: bool) -> list[Line]:
     events = request.events.exclude(type__startswith="delivery.").order_by("-pk")
     sent = request.deliveries.filter(kind__in=_DELIVERY_NAMES).select_related("person")
     found = [line for event in events[:_MOST_LINES] if (line := _event_line(event, request))][::-1]
-    for delivery in sent.order_by("-created_at")[:_MOST_LINES]:
-        found.append(_delivery_line(delivery, with_provider_errors))
+    deliveries = list(sent.order_by("-created_at")[:_MOST_LINES])
+    digests = Delivery.objects.in_bulk({one.digest_id for one in deliveries if one.digest_id})
+    for delivery in deliveries:
+        digest = digests.get(delivery.digest_id)
+        found.append(_delivery_line(delivery, digest, with_provider_errors))
     return sorted(found, key=lambda line: line.at)
 
 
 def _event_line(event: Event, request: Request) -> Line | None:
     at, actor, detail = event.at, event.actor.removeprefix("agent:"), event.detail
-    source = _SOURCES.get(detail.get("source"), "")
+    source = detail.get("source", "")
+    source = source and (_SOURCES.get(source) or registry.source_in_words(source))
     match event.type:
         case EventType.REQUEST_CREATED if request.kind == "notification":
             return Line(at, "bot", actor, "sent this")
@@ -83,6 +89,12 @@ def _event_line(event: Event, request: Request) -> Line | None:
         case EventType.REQUEST_ESCALATED:
             asked = ", ".join([*detail["people"], *detail["channels"]])
             return Line(at, "chevron-up", "Escalated", f"to step {detail['step']}", asked)
+        case EventType.REQUEST_REROUTED:
+            tone = "error" if detail.get("stranded") else ""
+            note = " ".join(_rerouting(detail))
+            return Line(at, "settings", actor, "changed the settings", note, tone)
+        case EventType.REQUEST_HANDED_OVER if detail.get("added"):
+            return Line(at, "user", actor, f"added {detail['to']} as an approver", detail["note"])
         case EventType.REQUEST_HANDED_OVER:
             return Line(at, "user", actor, f"handed this to {detail['to']}", detail["note"])
         case EventType.REQUEST_EXPIRED:
@@ -96,39 +108,65 @@ def _event_line(event: Event, request: Request) -> Line | None:
     return None
 
 
+def _rerouting(detail: dict[str, Any]) -> Iterator[str]:
+    if "moved_to" in detail:
+        yield f"It now follows the route {detail['moved_to']}."
+    if "added" in detail:
+        yield f"Now asked: {', '.join(detail['added'])}."
+    if "removed" in detail:
+        yield f"No longer asked: {', '.join(detail['removed'])}."
+    if "channels" in detail:
+        yield f"Notices go on {', '.join(detail['channels'])}."
+    if "quorum" in detail:
+        yield f"It now needs {detail['quorum']} approvals."
+    if "made_private" in detail:
+        yield "It is now private."
+    if "stranded" in detail:
+        yield "Too few of those who are asked can answer."
+
+
 def _answer_line(event: Event, source: str) -> Line:
-    icon, verb, tone = {
-        True: ("check-circle", "approved", "success"),
-        False: ("x-circle", "rejected", "error"),
-        None: ("check-circle", "answered", "info"),
-    }[event.detail.get("approved")]
-    if "repeat_of" in event.detail:
-        source = "the same action shortly before, so nobody was asked again"
-    elif "edited_arguments" in event.detail:
-        verb = "edited and approved"
-    note = "" if event.detail["verified"] else "This name was not verified."
+    detail = event.detail
+    decision = wire.decision_of(detail.get("approved"))
+    icon, tone = _DECISION_LOOKS[decision]
+    if "repeat_of" in detail:
+        note = "The same action had just been rejected, so nobody was asked again."
+        return Line(event.at, icon, "Rejected", "automatically, as a repeat", note, tone)
+    verb = "edited and approved" if "edited_arguments" in detail else decision
+    note = "" if detail["verified"] else "This name was not verified."
+    if "as" in detail:
+        note = f"As {detail['as']}. {note}".strip()
     return Line(event.at, icon, event.actor, f"{verb} {source}", note, tone)
 
 
-def _delivery_line(delivery: Delivery, with_provider_errors: bool) -> Line:
+def _delivery_line(delivery: Delivery, digest: Delivery | None, with_provider_errors: bool) -> Line:
     is_callback = delivery.kind == Delivery.Kind.CALLBACK
     where = "to the agent" if is_callback else f"on {delivery.channel}"
     if delivery.person:
         where = f"to {delivery.person.email} {where}"
     note = " ".join(_errors(delivery, with_provider_errors))
-    if delivery.digest_id:
-        words, tone = "was folded into a digest", ""
-    elif delivery.status in ("pending", "sending"):
-        retrying = (f"is being retried, after attempt {delivery.attempts}", "warning")
-        words, tone = retrying if delivery.error else ("is on its way", "")
-    else:
-        words = {"delivered": "was delivered", "failed": "failed"}.get(
-            delivery.status, "was not sent"
-        )
-        tone = "error" if delivery.error else ""
+    words, tone = _delivery_state(delivery, digest)
     at = delivery.finished_at or delivery.created_at
     icon = "alert" if tone else "send"
     return Line(at, icon, _DELIVERY_NAMES[delivery.kind], f"{where} {words}", note, tone)
+
+
+def _delivery_state(delivery: Delivery, digest: Delivery | None) -> tuple[str, str]:
+    """Its words and its tone."""
+    tone = "error" if delivery.error else ""
+    if delivery.superseded and delivery.status == "skipped" and not delivery.digest_id:
+        return "was not sent, since the route changed", ""
+    if digest and digest.status in ("pending", "sending"):
+        return "is waiting for a digest", tone
+    # A digest's row is deleted some weeks after it has ended.
+    if delivery.digest_id and not delivery.error and (not digest or digest.status == "delivered"):
+        return "was counted in a digest", ""
+    if delivery.status in ("pending", "sending") and delivery.error:
+        return f"is being retried, after attempt {delivery.attempts}", "warning"
+    if delivery.status in ("pending", "sending"):
+        return "is on its way", ""
+    ended = {"delivered": "was delivered", "failed": "failed"}
+    return ended.get(delivery.status, "was not sent"), tone
 
 
 def _errors(delivery: Delivery, with_provider_errors: bool) -> Iterator[str]:
@@ -159,18 +197,19 @@ def agent_state(request: Request) -> AgentState | None:
 def stamps(ids: Collection[UUID]) -> dict[str, Stamp]:
     events = Event.objects.filter(request=OuterRef("pk")).values("request")
     deliveries = Delivery.objects.filter(request=OuterRef("pk")).values("request")
+    folded = Delivery.objects.filter(request=OuterRef(OuterRef("pk"))).values("digest_id")
+    digests = Delivery.objects.filter(pk__in=folded).values("kind")
     progress = Count("*") + Sum("attempts") + Count("finished_at")
     found = Request.objects.filter(pk__in=ids).values_list(
         *("pk", "route_name", "assigned", "presence__waiting_until", "presence__received_at"),
         Subquery(events.annotate(count=Count("*")).values("count")),
         Subquery(deliveries.annotate(progress=progress).values("progress")),
+        Subquery(digests.annotate(progress=progress).values("progress")),
     )
-    assignees = triage.people_by_request(Assignment.objects.filter(request__in=ids))
+    audiences = access.Audiences(Assignment.objects.filter(request__in=ids))
     now, result = clock.now(), {}
     for pk, route_name, assigned, waiting_until, *rest in found:
         state = repr([waiting_until and waiting_until > now, *rest])
         value = hashlib.sha256(state.encode()).hexdigest()[:16]
-        result[str(pk)] = Stamp(
-            value, route_name, assignees.get(pk, frozenset()) if assigned else None
-        )
+        result[str(pk)] = Stamp(value, audiences.of(pk, route_name, assigned))
     return result

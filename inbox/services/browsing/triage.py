@@ -35,38 +35,48 @@ class Entry(NamedTuple):
     created_at: datetime
     id: str
     takes_answer: bool
-    route_name: str
-    assignees: frozenset[int] | None  # None if it is for anyone
+    audience: access.Audience
+    is_unanswerable: bool
     snoozed_by: frozenset[int]
     done_by: frozenset[int]  # who has read it, or voted on it
 
 
+class _Columns(NamedTuple):
+    """What is read of a request to make its entry."""
+
+    pk: UUID
+    urgency: str
+    expires_at: datetime | None
+    created_at: datetime
+    status: str
+    route_name: str
+    assigned: bool
+    unanswerable: bool
+
+
 class Viewer(NamedTuple):
-    person_id: int
-    closed_routes: frozenset[str] | None  # None for those who may see every request
+    reader: access.Reader
+    is_admin: bool
     is_never_named: bool  # so nothing would be theirs, were it not everything
 
     @classmethod
     def of(cls, person: Person, configuration: Config) -> Self:
-        closed = None
-        if person.role == Role.RESPONDER:
-            closed = frozenset(access.routes_closed_to(person, configuration))
-        return cls(person.pk, closed, person.role == Role.AUDITOR or bool(person.admin_token_id))
+        is_never_named = person.role == Role.AUDITOR or bool(person.admin_token_id)
+        return cls(access.Reader.of(person, configuration), person.is_admin, is_never_named)
 
-    def may_see(self, route_name: str, assignees: frozenset[int] | None) -> bool:
-        """`access.visible_to`, for a request that is already in memory."""
-        if self.closed_routes is None:
-            return True
-        is_theirs = assignees is None or self.person_id in assignees
-        return is_theirs and route_name not in self.closed_routes
+    @property
+    def person_id(self) -> int:
+        return self.reader.person_id
 
     def tab_of(self, entry: Entry | None) -> Tab | None:
-        if entry is None or not self.may_see(entry.route_name, entry.assignees):
+        if entry is None or not self.reader.may_see(entry.audience):
             return None
-        me = self.person_id
-        is_asked = entry.assignees is None or me in entry.assignees or self.is_never_named
+        me, assignees = self.person_id, entry.audience.assignees
+        is_asked = assignees is None or me in assignees or self.is_never_named
         if me in entry.snoozed_by:
             return "snoozed"
+        if entry.is_unanswerable and self.is_admin:
+            return "mine"  # only an admin can find it someone
         if is_asked and me not in entry.done_by:
             return "mine"
         return "others" if entry.takes_answer else None
@@ -84,9 +94,7 @@ def listed() -> RequestQuerySet:
     return Request.objects.filter(pk__in=_open_and_notified("pk"))
 
 
-def people_by_request(
-    rows: QuerySet[Assignment] | QuerySet[Mark] | QuerySet[Vote],
-) -> dict[UUID, frozenset[int]]:
+def _people_by_request(rows: QuerySet[Mark] | QuerySet[Vote]) -> dict[UUID, frozenset[int]]:
     found: defaultdict[UUID, set[int]] = defaultdict(set)
     for request_id, person_id in rows.values_list("request", "person"):
         found[request_id].add(person_id)
@@ -95,30 +103,32 @@ def people_by_request(
 
 def entries(person_ids: Collection[int], ids: Collection[str] | None = None) -> list[Entry]:
     """What is `listed`, or that part of `ids`, with the marks and votes of these people only."""
-    columns = ("pk", "urgency", "expires_at", "created_at", "status", "route_name", "assigned")
     if ids is None:
-        found, among = _open_and_notified(*columns), Q(request__in=_open_and_notified("pk"))
+        found, among = (
+            _open_and_notified(*_Columns._fields),
+            Q(request__in=_open_and_notified("pk")),
+        )
     else:
         those = Request.objects.filter(pk__in=ids, status__in=("pending", "notified"))
-        found, among = those.values_list(*columns), Q(request__in=ids)
+        found, among = those.values_list(*_Columns._fields), Q(request__in=ids)
     theirs = among & Q(person__in=person_ids)
-    assignees = people_by_request(Assignment.objects.filter(among))
-    snoozers = people_by_request(Mark.objects.filter(theirs, until__gt=clock.now()))
-    done = people_by_request(Mark.objects.filter(theirs, until=None))
-    done |= people_by_request(Vote.objects.filter(theirs))
+    audiences = access.Audiences(Assignment.objects.filter(among))
+    snoozers = _people_by_request(Mark.objects.filter(theirs, until__gt=clock.now()))
+    done = _people_by_request(Mark.objects.filter(theirs, until=None))
+    done |= _people_by_request(Vote.objects.filter(theirs))
     return [
         Entry(
-            _URGENCY_RANKS[urgency],
-            expires_at.timestamp() if expires_at else inf,
-            created_at,
-            str(pk),
-            status == "pending",
-            route_name,
-            assignees.get(pk, _NOBODY) if assigned else None,
-            snoozers.get(pk, _NOBODY),
-            done.get(pk, _NOBODY),
+            urgency=_URGENCY_RANKS[one.urgency],
+            deadline=one.expires_at.timestamp() if one.expires_at else inf,
+            created_at=one.created_at,
+            id=str(one.pk),
+            takes_answer=one.status == "pending",
+            audience=audiences.of(one.pk, one.route_name, one.assigned),
+            is_unanswerable=one.unanswerable,
+            snoozed_by=snoozers.get(one.pk, _NOBODY),
+            done_by=done.get(one.pk, _NOBODY),
         )
-        for pk, urgency, expires_at, created_at, status, route_name, assigned in found
+        for one in map(_Columns._make, found)
     ]
 
 
@@ -128,6 +138,12 @@ def tabs_of(viewer: Viewer) -> dict[Tab, list[Entry]]:
         if tab := viewer.tab_of(entry):
             tabs[tab].append(entry)
     return tabs
+
+
+def last_ended(person: Person) -> datetime | None:
+    """When a request that this person may see last ended, if that was in the past minute."""
+    ended = access.visible_to(person).filter(settled_at__gt=clock.after(-60))
+    return ended.order_by("-settled_at").values_list("settled_at", flat=True).first()
 
 
 def latest_snooze(request: Request) -> datetime | None:

@@ -2,8 +2,10 @@
 
 import secrets
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 
 from askhuman import wire
 from inbox.models import Agent, Message, Person, Request
@@ -14,7 +16,13 @@ from inbox.services.common.errors import NotFound
 from inbox.services.conversations import messages
 from inbox.services.lifecycle import access, reading, settling
 
-Turn = Request | Message
+
+class Turn(NamedTuple):
+    """One thing that happened. A request may be two: its question and, later, its ending."""
+
+    at: datetime
+    subject: Request | Message
+    part: Literal["whole", "question", "ending"] = "whole"
 
 
 @dataclass(frozen=True)
@@ -67,14 +75,39 @@ def turns(
     conversation: Conversation, *, limit: int, cursor: str | None
 ) -> tuple[list[Turn], str | None]:
     """The latest turns before `cursor`, oldest first, and the cursor of those before them."""
+    return _turns(conversation, Q(settled_at__gt=F("created_at")), limit, cursor)
+
+
+def _turns(
+    conversation: Conversation, in_two_parts: Q, limit: int, cursor: str | None
+) -> tuple[list[Turn], str | None]:
     settling.expire_due(conversation.requests)
-    found, earlier = _newest(conversation.requests.whole(), conversation.messages, limit, cursor)
-    return found[::-1], earlier
+    # Only times are read at first, since a request may be large, and may not make the page.
+    requests = conversation.requests.only("created_at", "settled_at")
+    asked = reading.page(requests, limit=limit, cursor=cursor)
+    split = requests.filter(in_two_parts)
+    are_split = set(split.filter(pk__in=[one.pk for one in asked.items]))
+    ended = reading.page(split, limit=limit, cursor=cursor, by="settled_at")
+    said = reading.page(conversation.messages, limit=limit, cursor=cursor)
+    found = [
+        *(
+            Turn(one.created_at, one, "question" if one in are_split else "whole")
+            for one in asked.items
+        ),
+        *(Turn(one.settled_at, one, "ending") for one in ended.items if one.settled_at),
+        *(Turn(one.created_at, one) for one in said.items),
+    ]
+    has_more = bool(asked.next_cursor or ended.next_cursor or said.next_cursor)
+    found, earlier = _newest(found, limit, has_more=has_more)
+    ids = {turn.subject.pk for turn in found}
+    loaded = {one.pk: one for one in said.items} | Request.objects.whole().in_bulk(ids)
+    kept = (turn for turn in reversed(found) if turn.subject.pk in loaded)
+    return [turn._replace(subject=loaded[turn.subject.pk]) for turn in kept], earlier
 
 
 def latest_turns(
     reader: Person, *, limit: int, cursor: str | None
-) -> tuple[list[Turn], str | None]:
+) -> tuple[list[Request | Message], str | None]:
     """The last turn of each conversation, newest first. `is_waiting` marks an open request."""
     asked, said = access.visible_to(reader), access.messages_visible_to(reader)
     same = Q(agent=OuterRef("agent"), conversation=OuterRef("conversation"))
@@ -82,33 +115,57 @@ def latest_turns(
     is_last = ~Exists(asked.filter(later)) & ~Exists(said.filter(later))
     is_waiting = Exists(asked.open().filter(same))
     last_asked = asked.filter(is_last, conversation__isnull=False).defer("context")
-    return _newest(
-        last_asked.select_related("agent").annotate(is_waiting=is_waiting),
-        said.filter(is_last).select_related("agent").annotate(is_waiting=is_waiting),
+    last_asked = last_asked.select_related("agent").annotate(is_waiting=is_waiting)
+    last_said = said.filter(is_last).select_related("agent").annotate(is_waiting=is_waiting)
+    first = reading.page(last_asked, limit=limit, cursor=cursor)
+    second = reading.page(last_said, limit=limit, cursor=cursor)
+    subjects: list[Request | Message] = [*first.items, *second.items]
+    found, earlier = _newest(
+        [Turn(one.created_at, one) for one in subjects],
         limit,
-        cursor,
+        has_more=bool(first.next_cursor or second.next_cursor),
     )
+    return [turn.subject for turn in found], earlier
 
 
-def _newest(
-    requests: RequestQuerySet, said: MessageQuerySet, limit: int, cursor: str | None
-) -> tuple[list[Turn], str | None]:
-    first = reading.page(requests, limit=limit, cursor=cursor)
-    second = reading.page(said, limit=limit, cursor=cursor)
-    found: list[Turn] = [*first.items, *second.items]
-    found.sort(key=lambda turn: (turn.created_at, turn.pk), reverse=True)
-    has_more = first.next_cursor or second.next_cursor or len(found) > limit
-    found = found[:limit]
-    return found, reading.cursor_at(found[-1].created_at, found[-1].pk) if has_more else None
+def _newest(found: list[Turn], limit: int, *, has_more: bool) -> tuple[list[Turn], str | None]:
+    """Merges pages that began at the same cursor."""
+    newest = sorted(found, key=lambda turn: (turn.at, turn.subject.pk), reverse=True)[:limit]
+    if has_more or len(found) > limit:
+        return newest, reading.cursor_at(newest[-1].at, newest[-1].subject.pk)
+    return newest, None
 
 
 def transcript(conversation: Conversation, *, limit: int, cursor: str | None) -> wire.Transcript:
-    found, earlier = turns(conversation, limit=limit, cursor=cursor)
-    items = [
-        wire.Turn(request=reading.to_wire(turn))
-        if isinstance(turn, Request)
-        else wire.Turn(message=messages.to_wire(turn))
-        for turn in found
-    ]
-    ended = conversation.ending() is not None
-    return wire.Transcript(name=conversation.name, ended=ended, items=items, next_cursor=earlier)
+    """Each request is given once, with its answer. So one that was still open when a message was
+    written stands where it ended, and its question stands as a message where it was asked.
+    """
+    meanwhile = conversation.messages.filter(
+        created_at__gt=OuterRef("created_at"), created_at__lt=OuterRef("settled_at"), ends=False
+    )
+    found, earlier = _turns(conversation, Q(Exists(meanwhile)), limit, cursor)
+    return wire.Transcript(
+        name=conversation.name,
+        ended=conversation.ending() is not None,
+        items=list(map(_to_wire, found)),
+        next_cursor=earlier,
+    )
+
+
+def _to_wire(turn: Turn) -> wire.Turn:
+    subject = turn.subject
+    if isinstance(subject, Message):
+        return wire.Turn(message=messages.to_wire(subject))
+    if turn.part != "question":
+        return wire.Turn(request=reading.to_wire(subject))
+    question = wire.Message(
+        id=str(subject.pk),
+        sequence=0,
+        conversation=subject.conversation or "",
+        author="agent",
+        sender=subject.agent.name,
+        verified=True,
+        text=subject.question,
+        created_at=subject.created_at,
+    )
+    return wire.Turn(message=question)
