@@ -169,17 +169,12 @@ class Adapter(ABC, Generic[SettingsT]):
     description: ClassVar[str]  # one sentence for whoever is choosing a type
     settings_model: type[SettingsT]
     contact_kind: ClassVar[ContactKind | None] = None  # None if it cannot reach one person
-    contact_field: ClassVar[str | None] = None
     rewrites: ClassVar[bool] = False  # it implements `rewrite`
     command_name: ClassVar[str] = ""  # for `askhuman configure --channel`, if not its type
     read_by_people: ClassVar[bool] = True  # and not by a program
     last_resort: ClassVar[bool] = False  # for sign-in links, since it may fail to deliver them
     uses_codes = False  # messages have no threads, so a reply starts with the notice's `code`
     max_in_flight = 4  # calls at once, from each process
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        cls.contact_field = cls.contact_kind.name if cls.contact_kind else None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -34,7 +35,9 @@ def proxy_for(url: str) -> str | None:
         return None
     if any(_covers(entry.strip(), host) for entry in proxies.get("no", "").split(",")):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if "://" not in proxy:
+        return f"http://{proxy}"
+    return re.sub(r"^socks5?://", "socks5h://", proxy)  # the proxy looks names up
 
 
 def _covers(entry: str, host: str) -> bool:

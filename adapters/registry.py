@@ -1,7 +1,6 @@
 """Finds adapters by their entry points. Each is imported when it is first needed."""
 
 import logging
-from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from inspect import isabstract
@@ -102,17 +101,3 @@ def source_in_words(source: str) -> str:
         if issubclass(adapter, TakesReplies) and adapter.source == source:
             return adapter.source_in_words
     return f"through {source}"
-
-
-class _Installed(Mapping[str, EntryPoint]):
-    def __getitem__(self, name: str) -> EntryPoint:
-        return installed()[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(installed())
-
-    def __len__(self) -> int:
-        return len(installed())
-
-
-ADAPTERS = _Installed()

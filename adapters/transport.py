@@ -42,10 +42,7 @@ def _client(proxy: str | None) -> Iterator[httpx.Client]:
 
 def _usable(proxy: str) -> httpx.Proxy:
     try:
-        if proxy.startswith("https:"):
-            return httpx.Proxy(proxy, ssl_context=_tls())
-        # Desktops write SOCKS 5 without its number.
-        return httpx.Proxy(proxy.replace("socks://", "socks5://", 1))
+        return httpx.Proxy(proxy, ssl_context=_tls() if proxy.startswith("https:") else None)
     except (ValueError, httpx.InvalidURL):
         detail = "HTTPS_PROXY and ALL_PROXY take an http://, https:// or socks5:// URL."
         raise DeliveryError("The server's proxy is not set correctly.", detail=detail) from None

@@ -1,6 +1,7 @@
 """Hands a message to a mail server, within a bounded time."""
 
 import base64
+import re
 import smtplib
 import socket
 import ssl
@@ -29,6 +30,11 @@ from adapters.network import is_loopback, new_tls_context
 TIMEOUT_SECONDS = 20.0  # for the whole conversation
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _tls = cache(new_tls_context)
+_SIGNED_IN, _GO_ON, _NOT_TAKEN = 235, 334, 504  # replies to AUTH
+_ONLY_OAUTH = (
+    "The mail server takes no passwords, only OAuth. Have its admin allow SMTP passwords "
+    "for this mailbox, or send through a relay."
+)
 _MICROSOFT = (
     "Microsoft 365 has switched off SMTP passwords for this mailbox. Have its admin allow "
     "Authenticated SMTP and basic authentication for it, or send through a relay."
@@ -45,10 +51,12 @@ _MEANINGS = {
 def with_ascii_domain(mailbox: str) -> Address:
     """Every mail server takes this form, and only some take `bücher.example`."""
     [(name, address)] = getaddresses([mailbox])
-    parsed = Address(name, addr_spec=address)
-    if parsed.domain.isascii():
-        return parsed
-    return Address(name, parsed.username, idna.encode(parsed.domain, uts46=True).decode())
+    # `Address` parses only ASCII before the @.
+    username, _, domain = address.rpartition("@")
+    parsed = Address(name, addr_spec=re.sub(r"[^\0-\x7f]", "x", username) + f"@{domain}")
+    if not domain.isascii():
+        domain = idna.encode(domain, uts46=True).decode()
+    return Address(name, parsed.username if username.isascii() else username, domain)
 
 
 def _mailbox(text: str) -> str:
@@ -168,22 +176,20 @@ def _sign_in(server: smtplib.SMTP, username: str, password: str) -> None:
     """`SMTP.login` takes only ASCII, and tries again after a refusal until the reason is lost."""
     server.ehlo_or_helo_if_needed()
     offered = server.esmtp_features.get("auth", "").upper().split()
+    if not {"PLAIN", "LOGIN"}.intersection(offered):
+        if "XOAUTH2" in offered:
+            raise DeliveryError(_ONLY_OAUTH, permanent=True)
+        server.login(username, password)
+        return
+    code, words = _NOT_TAKEN, b""
     if "PLAIN" in offered:
         code, words = server.docmd("AUTH PLAIN", _base64(f"\0{username}\0{password}"))
-    elif "LOGIN" in offered:
+    if code == _NOT_TAKEN and "LOGIN" in offered:
         code, words = server.docmd("AUTH LOGIN")
         for answer in (username, password):
-            if code == 334:
+            if code == _GO_ON:
                 code, words = server.docmd(_base64(answer))
-    elif "XOAUTH2" in offered:
-        raise DeliveryError(
-            "The mail server takes no passwords, only OAuth. Have its admin allow SMTP passwords "
-            "for this mailbox, or send through a relay.",
-            permanent=True,
-        )
-    else:
-        code, words = server.login(username, password)
-    if code != 235:
+    if code != _SIGNED_IN:
         raise smtplib.SMTPAuthenticationError(code, words)
 
 

@@ -4,33 +4,22 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from slack_sdk.errors import SlackClientNotConnectedError
-from slack_sdk.socket_mode import SocketModeClient
-from slack_sdk.socket_mode.client import BaseSocketModeClient
-from slack_sdk.socket_mode.request import SocketModeRequest
-from slack_sdk.socket_mode.response import SocketModeResponse
-
-from adapters import network
 from adapters.base import DeliveryError
 from adapters.replies import NOT_A_REPLY, Feedback, Incoming, ListenerContext, as_number
-from adapters.slack import blocks
+from adapters.slack import blocks, socket_mode
 from adapters.slack.api import Client
 from adapters.slack.blocks import message_key
+from adapters.slack.socket_mode import Acknowledge
 
 logger = logging.getLogger(__name__)
-# The library would log people's replies and a proxy's password.
-_silent = logging.Logger("slack_sdk", logging.CRITICAL)
 
 Json = dict[str, Any]
-Acknowledge = Callable[..., None]
 
 _WRITTEN_BY_A_PERSON = (None, "thread_broadcast", "file_share")
 _CATCH_UP_TRIES = 5
-_CHECK_SECONDS = 0.2
 
 
 class Listener:
@@ -41,50 +30,33 @@ class Listener:
         self._ended = threading.Event()
 
     def run(self) -> None:
-        """The library changes sockets when Slack asks. Losing one ends the run, to be reported."""
-        errors: list[Exception] = []
-        self._client.ssl = network.new_tls_context()
-        socket = SocketModeClient(
-            self._app_token,
-            logger=_silent,
-            web_client=self._client,
-            auto_reconnect_enabled=False,
-            on_error_listeners=[errors.append],
-        )
-        socket.socket_mode_request_listeners.append(self._handle)
-        proxy = network.proxy_for(self._client.base_url)
-        socket.proxy = proxy if proxy and proxy.startswith("http") else None
         try:
-            socket.connect()
-            if not _is_connected(socket):
-                raise _failure("The connection to Slack could not be opened.", errors)
-            self._context.connected()
-            _in_background(self._catch_up)
-            while self._is_running():
-                if not _is_connected(socket):
-                    raise _failure("The connection to Slack was lost.", errors)
-                time.sleep(_CHECK_SECONDS)
+            socket_mode.run(
+                self._client,
+                self._app_token,
+                handle=self._handle,
+                on_connected=self._on_connected,
+                is_running=self._is_running,
+            )
         finally:
             self._ended.set()
-            _in_background(socket.close)  # it takes seconds, in which no press would be read
+
+    def _on_connected(self) -> None:
+        self._context.connected()
+        threading.Thread(target=_logging_failure, args=[self._catch_up], daemon=True).start()
 
     def _is_running(self) -> bool:
         return self._context.is_running() and not self._ended.is_set()
 
-    def _handle(self, socket: BaseSocketModeClient, request: SocketModeRequest) -> None:
+    def _handle(self, payload: Json, acknowledge: Acknowledge) -> None:
         """Acknowledges once the reply is stored, so that Slack knows of a failure."""
-
-        def acknowledge(payload: Json | None = None) -> None:
-            with suppress(SlackClientNotConnectedError):
-                socket.send_socket_mode_response(SocketModeResponse(request.envelope_id, payload))
-
         handlers = {
             "block_actions": self._on_press,
             "view_submission": self._on_modal,
             "event_callback": self._on_event,
         }
-        if handler := handlers.get(request.payload.get("type", "")):
-            _logging_failure(handler, request.payload, acknowledge)
+        if handler := handlers.get(payload.get("type", "")):
+            _logging_failure(handler, payload, acknowledge)
         else:
             acknowledge()
 
@@ -174,16 +146,6 @@ class Listener:
                 return
 
 
-def _is_connected(socket: SocketModeClient) -> bool:
-    with socket.connect_operation_lock:  # held while it changes sockets
-        return socket.is_connected()
-
-
-def _failure(summary: str, errors: list[Exception]) -> DeliveryError:
-    # Only the type, since the text may hold the socket's secret URL.
-    return DeliveryError(summary, detail=type(errors[-1]).__name__ if errors else "")
-
-
 def _logging_failure(function: Callable[..., object], *arguments: Any) -> None:
     try:
         function(*arguments)
@@ -191,7 +153,3 @@ def _logging_failure(function: Callable[..., object], *arguments: Any) -> None:
         logger.warning("A call to Slack failed: %s", error.summary)
     except Exception:
         logger.exception("A reply from Slack could not be handled.")
-
-
-def _in_background(function: Callable[..., object], *arguments: Any) -> None:
-    threading.Thread(target=_logging_failure, args=(function, *arguments), daemon=True).start()

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import register_converter
-from django.urls.converters import StringConverter
 from ninja import Router
 
 from adapters import registry
@@ -14,7 +13,7 @@ from inbox.services.delivery import channels, webhooks
 router = Router(tags=["Providers"])
 
 
-class _WebhookPath(StringConverter):
+class _WebhookPath:
     """Matches only what an adapter has asked for, and leaves the rest of /api/ to other routes."""
 
     regex = "(?!admin/)[^/]+"
@@ -22,6 +21,9 @@ class _WebhookPath(StringConverter):
     def to_python(self, value: str) -> str:
         if value not in registry.webhook_paths():
             raise ValueError(value)
+        return value
+
+    def to_url(self, value: str) -> str:
         return value
 
 

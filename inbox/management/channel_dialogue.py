@@ -3,16 +3,19 @@
 import re
 from typing import Any
 
+from django.core.management import CommandError
+
 from adapters import registry
 from adapters.base import Advanced
 from askhuman import forms
-from askhuman.text import MASK
+from askhuman.text import MASK, visible
 from inbox.management import base
 from inbox.management.prompts import ask, confirm
 from inbox.services.accounts import people
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE, Channel
 from inbox.services.delivery import channel_fields, channels
+from inbox.services.lifecycle import changes
 from inbox.services.schemas.errors import InvalidField
 
 # By the names that the command takes. An adapter's own choice of name wins over another's type.
@@ -99,13 +102,24 @@ def _fill(channel_type: str, settings: dict[str, Any], fields: list[forms.Field]
                 print(error)
 
 
-def _save(channel: dict[str, Any], saved: Channel | None, *, default: bool) -> InvalidField | None:
+def _save(
+    channel: dict[str, Any], saved: Channel | None, *, default: bool, confirmed: bool = False
+) -> InvalidField | None:
     """Gives what is wrong with the settings, if they are refused, with its path inside them."""
+    actor = base.os_actor()
     try:
-        with config.editing(actor=base.os_actor(), on_host=True) as draft:
+        with (
+            changes.applying(actor, confirmed=confirmed),
+            config.editing(actor=actor, on_host=True) as draft,
+        ):
             if config.current().channel(channel["id"]) != saved:
                 raise config.Changed
             channel_fields.put(draft, channel, replace=True, default=default)
+    except changes.NeedsConfirmation as needed:
+        print("", *map(visible, needed.effects), sep="\n")
+        if not confirm("Save it?", default=False):
+            raise CommandError("Nothing was saved.") from None
+        return _save(channel, saved, default=default, confirmed=True)
     except InvalidField as error:
         match error.path:
             case ("channels", _, "settings", *inside):

@@ -1,4 +1,6 @@
+import datetime
 import html
+import ipaddress
 import json
 import queue
 import re
@@ -7,6 +9,9 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from adapters import registry
 from inbox.runtime import threads
@@ -74,7 +79,9 @@ STAND_INS = {
 @pytest.fixture
 def stand_in():
     with ExitStack() as stack:
-        yield lambda name: stack.enter_context(STAND_INS[name]())
+        yield lambda name, prepare=lambda server: server: stack.enter_context(
+            prepare(STAND_INS[name]())
+        )
 
 
 @pytest.fixture
@@ -164,3 +171,19 @@ def send(agent, tick):
         return request, server.messages[-1]
 
     return send
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=mail"), datetime.timedelta(days=1)
+    loopback = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+    hosts = x509.SubjectAlternativeName([loopback, x509.DNSName("provider.test")])
+    unsigned = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    signed = unsigned.add_extension(hosts, critical=False).sign(key, hashes.SHA256())
+    pem, path = serialization.Encoding.PEM, tmp_path_factory.mktemp("tls") / "mail.pem"
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    path.write_bytes(signed.public_bytes(pem) + private)
+    return path

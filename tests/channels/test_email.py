@@ -1,16 +1,15 @@
-import datetime
-import ipaddress
+import email
 import ssl
 
 import pytest
-from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from aiosmtpd.smtp import MISSING, AuthResult
 
 from adapters.email import smtp
+from inbox.services.configuration import config
+from inbox.services.delivery import channels
 from tests.support.sinks import MailSink
+
+LONG_DOMAIN = "notifications.internal-tools.europe-west.a-long-company-name.example"
 
 
 def test_a_reminder_joins_the_thread(mail, admin, agent, tick):
@@ -54,21 +53,6 @@ def test_a_refused_recipient_is_retried_only_if_it_may_pass(use, agent, tick, co
     assert delivery["error"] == "The mail server refused the recipient."
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=mail"), datetime.timedelta(days=1)
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    unsigned = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    signed = unsigned.add_extension(hosts, critical=False).sign(key, hashes.SHA256())
-    pem, path = serialization.Encoding.PEM, tmp_path_factory.mktemp("tls") / "mail.pem"
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    path.write_bytes(signed.public_bytes(pem) + private)
-    return path
-
-
 @pytest.mark.filterwarnings("ignore:Session.login_data")
 @pytest.mark.parametrize(
     ("security", "password", "trusted", "error"),
@@ -86,12 +70,7 @@ def test_signing_in_over_tls(
     context.load_cert_chain(certificate)
     if trusted:
         monkeypatch.setattr(smtp, "_tls", lambda: ssl.create_default_context(cafile=certificate))
-    mail = MailSink()
-    mail._server = Controller(
-        mail,
-        hostname="127.0.0.1",
-        port=mail.port,
-        ready_timeout=30,
+    mail = MailSink(
         auth_require_tls=security == "starttls",
         authenticator=lambda *call: AuthResult(
             success=call[-1].password == b" right ", handled=False
@@ -105,3 +84,126 @@ def test_signing_in_over_tls(
 
     assert agent.read(request)["deliveries"][0]["error"] == error
     assert len(mail.messages) == (error is None)
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data")
+@pytest.mark.parametrize("lacks", ["PLAIN", "LOGIN"])
+def test_a_user_name_and_password_may_hold_any_letters(use, agent, tick, lacks):
+    account = ("j\xfcrgen", "p\xe4ss\u5bc6")
+
+    def check(*call):
+        given = (call[-1].login.decode(), call[-1].password.decode())
+        return AuthResult(success=given == account, handled=False)
+
+    options = {"auth_require_tls": False, "auth_exclude_mechanism": [lacks]}
+    with MailSink(authenticator=check, **options) as mail:
+        use(mail.channel(username=account[0], password=account[1]))
+        agent.ask()
+        tick()
+
+    assert len(mail.messages) == 1
+
+
+def test_a_way_to_sign_in_that_is_offered_but_not_taken_is_passed_over(use, agent, tick):
+    class OnlyLogin(MailSink):
+        async def handle_AUTH(self, server, session, envelope, arguments):  # noqa: N802
+            return (
+                "504 5.7.4 Unrecognized authentication type" if arguments[0] == "PLAIN" else MISSING
+            )
+
+    with OnlyLogin(auth_require_tls=False, auth_callback=lambda *_: True) as mail:
+        use(mail.channel(username="ask", password="right"))
+        agent.ask()
+        tick()
+
+    assert len(mail.messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "words"),
+    [
+        ("535 5.7.139 Authentication unsuccessful, basic authentication is disabled.", "its admin"),
+        ("535 5.7.139 SmtpClientAuthentication is disabled for the Tenant.", "Microsoft 365"),
+        ("550 5.7.30 Basic authentication is not supported for Client Submission.", "a relay"),
+        ("535 5.7.139 The user credentials were incorrect.", "user name or password"),
+        ("534 5.7.9 Application-specific password required.", "an app password"),
+    ],
+)
+def test_a_server_that_has_passwords_switched_off_says_what_to_do(use, agent, tick, refusal, words):
+    class HangsUp(MailSink):
+        async def handle_AUTH(self, server, *_):  # noqa: N802
+            await server.push(refusal)
+            server.transport.close()
+
+    with HangsUp(auth_require_tls=False) as mail:
+        use(mail.channel(username="ask", password="right"))
+        request = agent.ask()
+        tick()
+
+    [delivery] = agent.read(request)["deliveries"]
+    assert delivery["status"] == "failed"
+    assert words in delivery["error"]
+    assert refusal in channels.health(config.current().channel("mail")).problem
+
+
+def test_a_server_that_offers_only_oauth_says_so(use, agent, tick):
+    class OnlyOAuth(MailSink):
+        async def auth_XOAUTH2(self, *_):  # noqa: N802
+            return AuthResult(success=False)
+
+    with OnlyOAuth(auth_require_tls=False, auth_exclude_mechanism=["PLAIN", "LOGIN"]) as mail:
+        use(mail.channel(username="ask", password="right"))
+        request = agent.ask()
+        tick()
+
+    assert "only OAuth" in agent.read(request)["deliveries"][0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("domain", "sent_as"),
+    [
+        ("b\xfccher.example", "xn--bcher-kva.example"),
+        ("Stra\xdfe.example", "xn--strae-oqa.example"),
+        (LONG_DOMAIN, LONG_DOMAIN),
+    ],
+)
+def test_mail_is_sent_and_threaded_whatever_its_domains(admin, agent, tick, domain, sent_as):
+    person = f"a@{domain.lower()}"
+    steps = [
+        {"channels": ["mail"]},
+        {"after_seconds": 100, "channels": ["mail"], "people": [person]},
+    ]
+    with MailSink(enable_SMTPUTF8=False) as mail:
+        admin.configure(
+            channels=[mail.channel(**{"from": f"B\xfcro <ask@{domain}>", "to": f"team@{domain}"})],
+            people=[{"email": person}],
+            routes={"r": {"steps": steps, "remind_every_seconds": 60}},
+        )
+        agent.ask(recipient="r")
+        for seconds in (0, 61, 40):
+            tick(seconds)
+
+    first, reminder, personal = mail.envelopes
+    assert (first.mail_from, first.rcpt_tos) == (f"ask@{sent_as}", [f"team@{sent_as}"])
+    assert personal.rcpt_tos == [f"a@{sent_as}"]
+    assert mail.messages[0]["From"].addresses[0].display_name == "B\xfcro"
+    # As they are on the wire, since mail programs do not decode these.
+    original, reply = (email.message_from_bytes(one.content) for one in (first, reminder))
+    assert original["Message-ID"].endswith(f"@{sent_as}>")
+    for name in ("In-Reply-To", "References"):
+        assert reply[name].strip() == original["Message-ID"].strip()
+
+
+@pytest.mark.parametrize("takes_utf8", [True, False])
+def test_other_letters_before_the_at_sign_need_a_server_that_takes_them(
+    use, agent, tick, takes_utf8
+):
+    with MailSink(enable_SMTPUTF8=takes_utf8) as mail:
+        use(mail.channel(to="j\xfcrgen@example.com"))
+        request = agent.ask()
+        tick()
+
+    if takes_utf8:
+        assert mail.envelopes[0].rcpt_tos == ["j\xfcrgen@example.com"]
+    else:
+        assert "only ASCII before the @" in agent.read(request)["deliveries"][0]["error"]

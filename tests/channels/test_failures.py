@@ -93,6 +93,11 @@ def test_retry_after_holds_the_whole_channel(vendor, reply, agent, tick):
         ("telegram", as_json({"ok": False}, 403), "failed", "blocked"),
         ("telegram", (200, {}, b"[]"), "pending", "could not be read"),
         ("sms", as_json({"code": 21610}, 400), "failed", "opted out"),
+        ("sms", as_json({"code": 572006}, 400), "failed", "upgrade the account"),
+        ("sms", as_json({"code": 0, "message": "Not for trial accounts"}, 400), "failed", "trial"),
+        ("sms", as_json({"code": 20003, "message": "On a Trial account"}, 401), "failed", "trial"),
+        ("sms", as_json({"code": 21999}, 400), "failed", "its error 21999"),
+        ("telegram", as_json({"description": "Bad Request: TOPIC_CLOSED"}, 400), "failed", "topic"),
         ("sms", (200, {}, b""), "pending", "could not be read"),
     ],
     indirect=["vendor"],
@@ -119,6 +124,30 @@ def test_a_person_whom_a_channel_cannot_reach_counts_as_unreached(stand_in, admi
     request = agent.read(request)
     assert request["deliveries"][0]["error"] == "The person has no phone number."
     assert (request["unreached"], sms.calls) == (True, [])
+
+
+def test_a_channel_that_is_pointed_elsewhere_or_made_again_is_untried(sink, use, agent, tick):
+    def is_untried():
+        now = health("hook")
+        return (now.last_success_at, now.last_error_at, now.problem) == (None, None, "")
+
+    use(sink.channel())
+    agent.ask()
+    tick()
+    use(sink.channel(), retention_days=30)
+    assert health("hook").last_success_at
+
+    use(sink.channel(url=f"{sink.url}/elsewhere"))
+    assert is_untried()
+    channels.send_test(config.current().channel("hook"))
+    sink.replies.append(404)
+    agent.ask()
+    tick()
+    assert "404" in health("hook").problem
+
+    use()
+    use(sink.channel(url=f"{sink.url}/elsewhere"))
+    assert is_untried()
 
 
 def test_a_failed_test_says_why(stand_in, use):

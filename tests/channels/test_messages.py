@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters import content
+from adapters.base import Notice
+from askhuman import wire
 from inbox.models import Delivery
 from inbox.services.configuration import config
 from inbox.services.delivery import channels, sending
@@ -138,6 +140,22 @@ def test_messages_are_rewritten_with_the_outcome(name, stand_in, use, send, agen
         assert outcome in message.text
         assert "a private note" not in message.text
         assert (message.edits, message.buttons) == (1, {})
+
+
+def test_a_machines_decision_does_not_read_as_a_persons(admin, agent):
+    admin.configure(rules=[{"name": "no-drops", "action": "drop", "effect": "deny"}])
+    first = agent.ask_to_run("pay", {}, conversation="c")
+    admin.answer(first, approved=False, respondent="oncall")
+
+    def outcome(request):
+        notice = Notice("id", wire.Request.model_validate(request), None)
+        return content.compose(notice, 1000).remark
+
+    assert outcome(agent.read(first)).startswith("Rejected by oncall")
+    repeat = outcome(agent.ask_to_run("pay", {}, conversation="c"))
+    assert repeat.startswith("Rejected automatically")
+    assert "oncall" not in repeat
+    assert outcome(agent.ask_to_run("drop", {})) == "Rejected automatically by the rule no-drops."
 
 
 def test_a_message_on_its_way_when_the_request_ends_is_rewritten_too(stand_in, use, agent, tick):

@@ -54,6 +54,17 @@ def test_a_label_in_any_case_answers_and_later_lines_are_the_reason(chat, send, 
     assert (response["approved"], response["answer"]) == (False, "use staging\nif a < b & c")
 
 
+def test_a_reply_with_nothing_to_see_is_no_answer_and_no_reason(chat, send, agent):
+    request, message = send(chat)
+    for text in ("\u200b", "\u2060 \u3164\n\ufeff"):
+        assert "has no text" in chat.reply(message, text)
+    assert agent.read(request)["status"] == "pending"
+
+    approval, message = send(chat, kind="approval")
+    assert chat.reply(message, "Reject\n\u200b") == "Rejected."
+    assert "\u200b" not in agent.read(approval)["response"]["answer"]
+
+
 def test_anything_else_gets_a_hint_and_settles_nothing(chat, send, agent):
     approval, message = send(chat, kind="approval")
     for text in ("yes", " ", "Approve it", "do not approve", "3", "0", "1.5", "\u00b9"):

@@ -1,4 +1,5 @@
 import json
+import socket
 from importlib.resources import files
 
 import pytest
@@ -81,8 +82,17 @@ def test_presses_are_read_after_slack_asks_for_a_new_socket(slack, send):
     _, message = send(slack, kind="approval")
     [old] = slack.until(lambda: slack.sockets)
     old.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
-    slack.until(lambda: slack.sockets and slack.sockets[-1] is not old)
-    old.close()
+    slack.until(lambda: slack.sockets and old not in slack.sockets)
+
+    assert slack.press(message, 1) == "Approved."
+    assert health().problem == ""
+
+
+def test_a_socket_that_is_cut_without_a_word_is_replaced(slack, send):
+    _, message = send(slack, kind="approval")
+    [old] = slack.until(lambda: slack.sockets)
+    old.socket.shutdown(socket.SHUT_RDWR)
+    slack.until(lambda: slack.sockets and old not in slack.sockets)
 
     assert slack.press(message, 1) == "Approved."
 

@@ -20,6 +20,22 @@ def test_bots_edits_and_forwards_change_nothing(telegram, send, agent):
     assert len(telegram.responses) == 1
 
 
+def test_a_forum_groups_notices_go_to_its_topic_and_personal_ones_do_not(telegram, use, send):
+    use(
+        telegram.channel(topic_id=7),
+        people=[{"email": "a@example.com", "telegram_id": 2}],
+        routes={"a": {"steps": [{"channels": ["telegram_polling"], "people": ["a@example.com"]}]}},
+    )
+    _, message = send(telegram, kind="approval")
+    send(telegram, recipient="a")
+    sent = [call.json for call in telegram.calls if telegram.is_a_send(call)]
+    assert [one.get("message_thread_id") for one in sent] == [7, None]
+
+    start = telegram.write(message, "/start", is_topic_message=True, message_thread_id=7)
+    assert "This topic's id is 7." in telegram.until(lambda: telegram.responses.get(start))
+    assert telegram.reply(message, "Approve") == "Approved."
+
+
 def test_an_answer_that_begins_like_the_start_command_is_an_answer(telegram, send, agent):
     request, message = send(telegram, "Which script?")
 

@@ -1,6 +1,11 @@
+import re
+
 import pytest
 
+from adapters.twilio.whatsapp import TEMPLATE
 from inbox.models import Delivery
+from inbox.services.delivery import channel_fields
+from tests.support.server import ROOT
 from tests.support.vendors.twilio import SHARED_NUMBER
 
 
@@ -100,3 +105,79 @@ def test_a_messaging_service_and_the_deadline_are_passed_on(sms, use, send, monk
 
     assert form["MessagingServiceSid"] == "MG" + "0" * 32
     assert 60 <= int(form["ValidityPeriod"]) <= 600
+
+
+@pytest.mark.parametrize("name", ["whatsapp", "sms"])
+@pytest.mark.parametrize(
+    ("known_as", "replies_from"),
+    [
+        ("+52 55 1234 5678", "+5215512345678"),
+        ("+52 1 55 1234 5678", "+5215512345678"),
+        ("+54 11 2345 6789", "+5491123456789"),
+        ("+54 9 11 2345 6789", "+541123456789"),
+        ("+55 31 99688 3193", "+553196883193"),
+        ("+225 07 48 12 34 56", "+22548123456"),
+        ("+229 01 97 12 34 56", "+22997123456"),
+    ],
+)
+def test_a_reply_counts_from_the_numbers_other_form(
+    name, known_as, replies_from, connect, send, agent
+):
+    server = connect(
+        name,
+        people=[{"email": "a@example.com", "phone": known_as}],
+        routes={"a": {"steps": [{"channels": [name], "people": ["a@example.com"]}]}},
+    )
+    request, message = send(server, kind="approval", recipient="a")
+
+    assert "Start your reply with the code" in server.text("1", replies_from)
+    assert server.press(message, 1, replies_from[:-1] + "0") is None
+    assert server.press(message, 1, replies_from) == "Approved."
+    assert agent.read(request)["response"]["respondent"] == "a@example.com"
+
+
+def test_the_channels_own_number_has_another_form_too_but_a_landline_has_none(connect, use, send):
+    server = connect("whatsapp")
+    use(server.channel(to="+525512345678"))
+    assert server.press(send(server, kind="approval")[1], 1, "+5215512345678") == "Approved."
+
+    use(server.channel(to="+551131234567"))
+    assert server.press(send(server, kind="approval")[1], 1, "+5511931234567") is None
+
+
+@pytest.mark.parametrize("secret", [None, "a-shared-keys-secret"])
+def test_a_call_may_be_signed_with_sha_256(sms, use, send, secret):
+    use(sms.channel(signing_secret=secret))
+    _, message = send(sms, kind="approval")
+    form = {"MessageSid": "SM1", "From": SHARED_NUMBER, "Body": f"{sms.code_in(message)} 1"}
+    url = "http://testserver/api/twilio/sms"
+
+    assert sms.call_back(url, form, "another", "HMAC_SHA256").status_code == 403
+    assert "Approved." in sms.call_back(url, form, secret, "HMAC_SHA256").text
+
+
+@pytest.mark.parametrize("sender", ["Acme-Ops", "Acme", "R&D 24+7", "1Password"])
+def test_texts_from_a_sender_name_carry_only_a_link(sms, use, send, sender):
+    use(sms.channel(**{"from": sender}))
+    for fields in ({"kind": "approval"}, {"options": ["a", "b"]}, {}):
+        _, message = send(sms, **fields)
+        assert "Reply" not in message.text
+        assert "Open to answer: http://testserver/r/" in message.text
+
+    assert sms.forms[message.id]["From"] == sender
+    assert sms.report(message, "undelivered", "21612").status_code == 204
+
+
+def test_the_suggested_template_says_what_it_is_for():
+    before, between, after = re.split(r"\{\{[12]\}\}", TEMPLATE)
+
+    assert "account" in before
+    assert all(len(part.split()) >= 4 for part in (before, between, after))
+    assert TEMPLATE in [step.text for step in channel_fields.setup_steps("whatsapp", None)]
+    assert TEMPLATE in (ROOT / "docs/admin/channels/twilio.md").read_text()
+
+
+def test_a_template_holds_a_question_of_some_length_whole(connect, send):
+    _, message = send(server := connect("whatsapp_template"), "Why? " * 100, kind="approval")
+
+    assert server.press(message, 1) == "Approved."

@@ -92,10 +92,13 @@ class HttpSink(ThreadingHTTPServer):
 
 
 class MailSink:
-    def __init__(self):
+    def __init__(self, **options):
         self.messages = []
+        self.envelopes = []
         self.port = free_port()
-        self._server = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=30)
+        self._server = Controller(
+            self, hostname="127.0.0.1", port=self.port, ready_timeout=30, **options
+        )
 
     def __enter__(self):
         self._server.start()
@@ -105,6 +108,7 @@ class MailSink:
         self._server.stop()
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.envelopes.append(envelope)
         self.messages.append(
             email.message_from_bytes(envelope.content, policy=email.policy.default)
         )

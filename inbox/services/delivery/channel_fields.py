@@ -66,8 +66,8 @@ def fill(settings: dict[str, Any], field: forms.Field, typed: str) -> None:
         settings[field.name] = value
 
 
-def put(draft: dict[str, Any], channel: dict[str, Any], *, replace: bool, default: bool) -> str:
-    """Put a channel into a configuration that is being edited. Gives the place of its settings."""
+def put(draft: dict[str, Any], channel: dict[str, Any], *, replace: bool, default: bool) -> None:
+    """Put a channel into a configuration that is being edited."""
     ids = [one["id"] for one in draft["channels"]]
     index = ids.index(channel["id"]) if replace and channel["id"] in ids else len(ids)
     draft["channels"][index : index + 1] = [channel]
@@ -76,7 +76,6 @@ def put(draft: dict[str, Any], channel: dict[str, Any], *, replace: bool, defaul
         defaults.append(channel["id"])
     elif not default and channel["id"] in defaults:
         defaults.remove(channel["id"])
-    return f"channels[{index}].settings"
 
 
 def setup_steps(channel_type: str, channel_id: str | None) -> list[SetupStep]:
@@ -86,7 +85,3 @@ def setup_steps(channel_type: str, channel_id: str | None) -> list[SetupStep]:
     if channel_id and issubclass(adapter, TakesWebhooks):
         return adapter.setup_steps(channels.webhook_url(adapter.webhook_path, channel_id))
     return adapter.setup_steps("")
-
-
-def vendor_step(channel_type: str, channel_id: str | None) -> SetupStep | None:
-    return next(reversed(setup_steps(channel_type, channel_id)), None)

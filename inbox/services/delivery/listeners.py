@@ -159,6 +159,3 @@ class Supervisor:
         """Give the leases up, so that another process need not wait for them to lapse."""
         while self._running:
             self._running.popitem()[1].end()
-
-
-Roster = Supervisor

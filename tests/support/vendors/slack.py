@@ -82,12 +82,14 @@ class SlackWebhook(Vendor):
 
 
 class SlackApp(Vendor):
-    def __init__(self):
+    def __init__(self, socket_tls=None):
         super().__init__()
         self.bot_token, self.app_token = (f"{x}-{secrets.token_hex(8)}" for x in ("xoxb", "xapp"))
         self.sockets, self.acks, self.private, self.modals, self.threads = [], {}, [], [], {}
         self._triggers = set()
-        self._socket_server = serve(self._hold, "127.0.0.1", 0, close_timeout=0.05)
+        self._socket_server = serve(self._hold, "127.0.0.1", 0, ssl=socket_tls)
+        self.socket_port = self._socket_server.socket.getsockname()[1]
+        self.socket_url = f"ws://127.0.0.1:{self.socket_port}/?t=1"
         threading.Thread(target=self._socket_server.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
@@ -132,7 +134,7 @@ class SlackApp(Vendor):
 
     def open(self, fields):
         if "view" not in fields:
-            return {"url": f"ws://127.0.0.1:{self._socket_server.socket.getsockname()[1]}/?t=1"}
+            return {"url": self.socket_url}
         self._triggers.remove(fields["trigger_id"])
         View(**fields["view"]).validate_json()
         self.modals.append(fields["view"])

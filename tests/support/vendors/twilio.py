@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 from twilio.request_validator import RequestValidator
 
+from adapters.twilio.whatsapp import TEMPLATE
 from tests.support.vendors.base import Message, Refused, Vendor, as_json, form_of, utf16
 
-TEMPLATE = "AskHuman: {{1}} To answer: {{2}} Thank you."
 SHARED_NUMBER = "+12025550199"
 
 
@@ -42,7 +42,7 @@ class Twilio(Vendor):
         form = form_of(call)
         if not re.fullmatch(rf"{self.prefix}\+\d+", form["To"]):
             _refuse(21211)
-        if "MessagingServiceSid" not in form and not form["From"].startswith(f"{self.prefix}+"):
+        if self.prefix and "From" in form and not form["From"].startswith(f"{self.prefix}+"):
             _refuse(21910)
         if not 1 <= int(form.get("ValidityPeriod", 1)) <= 36_000:
             _refuse(21652)
@@ -52,9 +52,11 @@ class Twilio(Vendor):
         self.messages.append(message)
         return as_json({"sid": message.id, "status": "queued"}, 201)
 
-    def call_back(self, url, form, token=None):
-        signature = RequestValidator(token or self.token).compute_signature(url, form)
+    def call_back(self, url, form, token=None, algorithm=None):
+        signature = RequestValidator(token or self.token).compute_signature(url, form, algorithm)
         headers = {"X-Twilio-Signature": signature, "Host": "inside.example.com"}
+        if algorithm:
+            headers["X-Twilio-Webhooks-Signature-Settings"] = f"key=a_key,algorithm={algorithm}"
         return self.web.post(url.removeprefix(self.public_url), data=form, headers=headers)
 
     def text(self, body, sender=SHARED_NUMBER, **more):

@@ -1,3 +1,0 @@
-from adapters.replies import Listens
-
-__all__ = ["Listens"]
