@@ -126,7 +126,10 @@ def account(http: SignedInRequest) -> HttpResponse:
         http
     )
     if not form.is_valid():
-        context = {"form": form, "addresses": contacts.described(http.user)}
+        addresses = contacts.described(http.user)
+        # On a phone, the focus would scroll past an address that waits to be confirmed.
+        form.takes_focus = all(contact.confirmed for _, contact in addresses)
+        context = {"form": form, "addresses": addresses}
         return render(http, "account/account.html", context, status=_status(form))
     people.set_password(http.user, form.cleaned_data["password"])
     auth.update_session_auth_hash(http, http.user)

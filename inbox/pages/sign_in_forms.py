@@ -28,6 +28,8 @@ def _address(label: str) -> forms.CharField:
 
 
 class _Form(forms.Form):
+    takes_focus = True
+
     def __init__(self, http: HttpRequest) -> None:
         super().__init__(http.POST if http.method == "POST" else None)
         self.http = http
@@ -35,7 +37,8 @@ class _Form(forms.Form):
     def visible_fields(self) -> list[forms.BoundField]:
         """With the focus in the first field that is wrong, or else in the first."""
         shown = super().visible_fields()
-        if focused := next((one for one in shown if one.errors), shown[0] if shown else None):
+        first = shown[0] if shown and self.takes_focus else None
+        if focused := next((one for one in shown if one.errors), first):
             focused.field.widget.attrs["autofocus"] = True
         return shown
 

@@ -52,7 +52,7 @@ def row(line: Line, *, whole: bool = False) -> Row:
         if detail["source"] == "policy":
             words += " by rule"
         elif "repeat_of" in detail:
-            words += " automatically"
+            words = "Automatic repeat"
         elif len(approvers := detail.get("approvers", [])) > 1:
             by = ", ".join(approvers)
     elif line.type == EventType.REQUEST_CREATED and line.action:
@@ -118,7 +118,7 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
 
 def _answer_summary(detail: dict[str, Any]) -> str:
     if "repeat_of" in detail:
-        return "Repeats an earlier rejection of the same call; nobody was asked"
+        return "Rejected automatically, since the same call had been; nobody was asked"
     remarks = []
     if len(approvers := detail.get("approvers", [])) > 1:
         remarks.append(f"By {' and '.join(approvers)}")
