@@ -51,13 +51,13 @@ def _fill(service, count):
         database.execute(_FILL.format(count=count))
 
 
-def _tally(bench, service, count):
+def _count_days(bench, service, count):
     started = time.perf_counter()
     script = _COUNT_DAYS.format(count=count)
     command = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", script]
     subprocess.run(command, cwd=service.folder, env=service.environment, check=True)
     rate = count / (time.perf_counter() - started)
-    bench.report("requests tallied a second, when catching up", f"{rate:,.0f}")
+    bench.report("requests counted a second, when catching up", f"{rate:,.0f}")
 
 
 def _browser(service, role):
@@ -81,7 +81,7 @@ def run(bench):
     count = bench.size(1_000_000, 20_000)
     with bench.installation() as service:
         _fill(service, count)
-        _tally(bench, service, count)
+        _count_days(bench, service, count)
         server = service.serve()
         with _browser(service, "auditor") as auditor, _browser(service, "responder") as responder:
             month_ago = time.strftime("%Y-%m-%d", time.gmtime(time.time() - 30 * 86400))
