@@ -24,6 +24,15 @@ from tests.support.sinks import HttpSink, MailSink
 
 pytest_plugins = ["tests.support.browser", "tests.support.selection"]
 
+_WITHDRAW_OPEN_REQUESTS = """
+from contextlib import suppress
+from inbox.models import Request
+from inbox.services.lifecycle import settling
+for request in Request.objects.open():
+    with suppress(settling.Ended):
+        settling.cancel(request, by="system", actor="test")
+"""
+
 hypothesis_settings.register_profile(
     "seeded",
     derandomize=True,
@@ -156,4 +165,7 @@ def _shared_service(request, tmp_path_factory):
 def service(_shared_service):
     """A running service that tests share, since starting one takes seconds. Do not stop it."""
     yield _shared_service
+    # Or the next test's channels would be told of them, as it changes the routes.
+    if _shared_service.admin.requests(status="pending", limit=1):
+        _shared_service.shell(_WITHDRAW_OPEN_REQUESTS)
     _shared_service.admin.configure()

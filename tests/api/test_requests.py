@@ -152,7 +152,8 @@ def test_the_audit_trail_tells_the_story_and_cannot_be_rewritten(agent, admin):
     admin.answer(request, approved=True, respondent="On call")
 
     story = [(event["type"], event["actor"]) for event in admin.events(request)]
-    assert story == [("request.created", "agent:default"), ("request.answered", "On call")]
+    token = f"admin-token:{admin.key.split('_')[1]}"
+    assert story == [("request.created", "agent:default"), ("request.answered", token)]
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
         Event.objects.update(actor="someone else")
 

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from urllib.parse import quote
 
 import httpx
 import psutil
@@ -138,6 +139,23 @@ def test_bodies_may_be_chunked_but_not_oversize(service):
 
     for content in (b" " * (2**20 + 1), iter([b" " * 2**19] * 3)):
         assert "1 MB" in body_of(agent.post("/v1/requests", content=content), 413)["detail"]
+
+
+def test_paths_queries_and_headers_reach_the_view_whole(service):
+    agent, name = service.new_agent(), "Zoë/100% 客"
+    request = agent.ask(conversation=name)
+    keyed = [agent.try_ask(key="k"), agent.try_ask(key="k")]
+    # A proxy that strips a header would let this spelling of it through.
+    lookalike = agent.post("/v1/requests", json={"question": "?"}, headers={"Idempotency_Key": "k"})
+
+    listed = body_of(agent.get("/v1/requests", params={"conversation": name}))
+    withdrawn = body_of(agent.post(f"/v1/conversations/{quote(name)}/cancel"))
+
+    assert [one["id"] for one in listed["items"] + withdrawn["items"]] == [request["id"]] * 2
+    assert [one.status_code for one in (*keyed, lookalike)] == [201, 200, 201]
+    refused = agent.delete("/v1/requests")
+    assert body_of(refused, 405)["code"] == "method_not_allowed"
+    assert refused.headers["Allow"] == "GET, POST"
 
 
 def test_a_revoked_key_stops_working(service):

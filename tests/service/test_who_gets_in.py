@@ -35,7 +35,7 @@ ALLOWED = [
         r"(requests|history)/<.*?>(/(pane|card|card/files/.*|conversation|unmark|read))?",
         {"auditor", "admin"},
     ),
-    (r"requests/<.*?>/(snooze|hand-over|resend)|settings.*", {"admin"}),
+    (r"requests/<.*?>/(snooze|hand-over|people|resend)|settings.*", {"admin"}),
     (r"\^?audit.*", {"auditor", "admin"}),
 ]
 
