@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, Unpack
 
-from askhuman.operations import calls, conversations
+from askhuman.operations import asking, calls, conversations
+from askhuman.operations.coroutines import must_await
 from askhuman.operations.gate import FunctionT, Gate
 from askhuman.transport import endpoints
 from askhuman.transport.endpoints import Mode, PathLike
@@ -59,7 +60,6 @@ class Client:
         """
         if callable(question):
             raise TypeError("Write @human.require_approval(), with its brackets.")
-        options = {**fields, "wait_timeout": wait_timeout}
         return lambda function: Gate(
             self.session,
             function,
@@ -67,7 +67,8 @@ class Client:
             name=name,
             editable=editable,
             ignore=ignore,
-            options=options,
+            wait_timeout=wait_timeout,
+            fields=fields,
         ).wrapped(function)
 
     def add_response_callback(self, callback: ResponseCallback) -> None:
@@ -87,7 +88,7 @@ def _awaitable(
     async def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.session.run_async(steps(self.session, *args, **kwargs))
 
-    return method
+    return must_await(method)
 
 
 def _blocking(
@@ -103,15 +104,15 @@ def _blocking(
 class AskHuman(Client):
     """Asks people from async code. One client serves any number of questions at once."""
 
-    ask = _awaitable(calls.ask)
-    clarify = _awaitable(calls.clarify)
-    decide = _awaitable(calls.decide)
-    approve = _awaitable(calls.approve)
-    authorize = _awaitable(calls.authorize)
+    ask = _awaitable(asking.ask)
+    clarify = _awaitable(asking.clarify)
+    decide = _awaitable(asking.decide)
+    approve = _awaitable(asking.approve)
+    authorize = _awaitable(asking.authorize)
     notify = _awaitable(calls.notify)
     create = _awaitable(calls.create)
     get = _awaitable(calls.get)
-    wait = _awaitable(calls.wait)
+    wait = _awaitable(asking.wait)
     outcome = _awaitable(calls.outcome)
     cancel = _awaitable(calls.cancel)
     redeem = _awaitable(calls.redeem)
@@ -148,15 +149,15 @@ class AskHuman(Client):
 class SyncAskHuman(Client):
     """Asks people from blocking code. Threads may share one client."""
 
-    ask = _blocking(calls.ask)
-    clarify = _blocking(calls.clarify)
-    decide = _blocking(calls.decide)
-    approve = _blocking(calls.approve)
-    authorize = _blocking(calls.authorize)
+    ask = _blocking(asking.ask)
+    clarify = _blocking(asking.clarify)
+    decide = _blocking(asking.decide)
+    approve = _blocking(asking.approve)
+    authorize = _blocking(asking.authorize)
     notify = _blocking(calls.notify)
     create = _blocking(calls.create)
     get = _blocking(calls.get)
-    wait = _blocking(calls.wait)
+    wait = _blocking(asking.wait)
     outcome = _blocking(calls.outcome)
     cancel = _blocking(calls.cancel)
     redeem = _blocking(calls.redeem)
@@ -190,6 +191,7 @@ class SyncAskHuman(Client):
         self.close()
 
 
+@must_await
 async def ask_human(
     question: str | Question, *, wait_timeout: float | None = None, **fields: Unpack[calls.Fields]
 ) -> Answer:

@@ -165,8 +165,8 @@ class ScriptedHuman:
 
 
 def _uploaded(form: bytes) -> wire.Attachment:
-    head, _, rest = form.partition(b"\r\n\r\n")
-    content, name = rest.rsplit(b"\r\n", 2)[0], head.split(b'"')[3]
+    boundary = b"\r\n" + form.partition(b"\r\n")[0]
+    name, content = (part.partition(b"\r\n\r\n")[2] for part in form.split(boundary)[:2])
     digest = hashlib.sha256(name + content).hexdigest()
     return wire.Attachment(id=digest, name=name.decode(), size=len(content))
 

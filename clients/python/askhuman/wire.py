@@ -84,7 +84,10 @@ class Input(BaseModel):
 
 
 class Output(BaseModel):
-    """What the server sends: every field is present, and clients ignore unknown ones."""
+    """What the server sends: every field is present, and clients ignore unknown ones.
+
+    Where a field is one of some words or `str`, a later server may send a word that is new.
+    """
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
@@ -187,7 +190,7 @@ class Answer(Output):
     edited: bool = Field(False, description="A person changed the arguments on purpose.")
     respondent: str
     approvers: list[str] = Field([], description="Everyone whose approval counted.")
-    source: Source
+    source: Source | str
     verified: bool
     repeat_of: str | None = Field(
         None, description="The rejected request that this one repeats; nobody was asked again."
@@ -199,13 +202,13 @@ class Answer(Output):
 
 
 class Cancellation(Output):
-    by: Literal["agent", "person", "system"]
+    by: Literal["agent", "person", "system"] | str
     reason: str = ""
 
 
 class Delivery(Output):
     channel: str
-    status: DeliveryStatus
+    status: DeliveryStatus | str
     attempts: int
     error: str | None = None
 
@@ -214,7 +217,7 @@ class Request(QuestionFields, Output):
     """A question and what has become of it."""
 
     id: str
-    status: Status
+    status: Status | str
     agent: str = ""
     action: Action | None = None
     created_at: datetime
@@ -225,6 +228,13 @@ class Request(QuestionFields, Output):
     unreached: bool = Field(False, description="Every notice failed; only the inbox shows it.")
     quorum: int = Field(1, description="How many people must approve.")
     redeemed_at: datetime | None = None
+
+    @model_validator(mode="after")
+    def _has_an_answer_only_if_answered(self) -> Self:
+        # A later server may take an approval back under a status that this client does not know.
+        if self.status != "answered" and self.response is not None:
+            self.response = None
+        return self
 
 
 class RequestPage(Output):

@@ -15,7 +15,9 @@ import typer
 from askhuman import wire
 from askhuman.cli import shared
 from askhuman.cli.shared import RequestId, Text, agent_client, full_id, json_object, print_request
+from askhuman.errors import AskHumanError
 from askhuman.operations import calls
+from askhuman.operations.asker import Asker
 from askhuman.terminal import display
 from askhuman.transport.endpoints import variable
 from askhuman.transport.exchange import deadline_in
@@ -126,8 +128,10 @@ def approve(invocation: typer.Context, fields: dict[str, Any], wait: Wait = None
     """Exit with 0 only if a person approves, as in: askhuman approve "Deploy?" && ./deploy"""
     session = agent_client(invocation).session
 
-    def gate(request: wire.Request) -> Steps[wire.Request]:
-        request = yield from _watched(session, request, wait)
+    asker = Asker(session)
+
+    def gate() -> Steps[wire.Request]:
+        request = yield from _watched(session, (yield from asker.ask(fields)), wait)
         if request.action and request.response and request.response.approved:
             action = request.action
             return (yield from calls.redeem(session, request.id, action.name, action.arguments))
@@ -138,8 +142,7 @@ def approve(invocation: typer.Context, fields: dict[str, Any], wait: Wait = None
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     fields["kind"] = "approval"
-    call = session.run(calls.creation(session, **fields))
-    _finish(session.run(calls.withdrawing_on_failure(session, call, gate)))
+    _finish(session.run(asker.withdrawing_on_failure(gate())))
 
 
 @_with_fields(_common_fields, _open_fields)
@@ -217,6 +220,10 @@ def _spinner(request: wire.Request) -> Iterator[None]:
 
 def _finish(request: wire.Request) -> None:
     print_request(request)
+    if request.status not in _EXIT_CODES:
+        raise AskHumanError(
+            f"The request is {request.status}, a status that this client does not know."
+        )
     is_rejected = request.response is not None and not request.response
     raise typer.Exit(_REJECTED if is_rejected else _EXIT_CODES[request.status])
 

@@ -1,25 +1,20 @@
 """What the frameworks' hooks share: ask about a batch of calls, then spend each approval."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from askhuman import wire
 from askhuman.errors import AskHumanError
 from askhuman.operations import calls
+from askhuman.operations.asker import Asker
+from askhuman.operations.corrections import Check
 from askhuman.tools.results import WORDING, message_for
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject, Request
 
-
-def approval_of(
-    name: str, arguments: JsonObject, *, editable: bool = False, schema: JsonObject | None = None
-) -> JsonObject:
-    """The question whether a tool may run."""
-    action = {"name": name, "arguments": arguments, "editable": editable}
-    if editable:
-        action["schema"] = schema
-    return {"question": f"Run {name}?", "kind": "approval", "action": action}
+# An ended request, or the error that stops this one call and that the model should hear of.
+Outcome = Request | AskHumanError
 
 
 def as_code(text: str) -> str:
@@ -27,52 +22,73 @@ def as_code(text: str) -> str:
     return textwrap.indent(text, "    ")
 
 
+def with_fields(question: JsonObject, fields: Mapping[str, Any]) -> JsonObject:
+    """Add the fields that the agent's author gave. Neither one's context hides the other's."""
+    contexts = [one["context"] for one in (fields, question) if one.get("context")]
+    return {**fields, **question, **({"context": "\n\n".join(contexts)} if contexts else {})}
+
+
+def is_about_the_call(error: AskHumanError) -> bool:
+    """Whether another call could succeed. An outage or a bad key is for the agent's author."""
+    return error.code in ("unclear_argument", "edit_mismatch") or error.status_code == 413
+
+
 def ask_all(
-    session: Session, questions: Sequence[JsonObject], asked: Sequence[Request] = ()
-) -> Steps[list[Request]]:
+    session: Session, questions: Sequence[JsonObject], checks: Sequence[Check | None] = ()
+) -> Steps[list[Outcome]]:
     """Ask them all, so that people can answer in any order, and wait until each has ended.
 
     On giving up, those without an `idempotency_key` are withdrawn: no replay could find them.
     """
-    if not questions:
-        return (yield from outcomes(session, asked))
-    question, *rest = questions
+    asker = Asker(session)
 
-    def ask_the_rest(request: Request) -> Steps[list[Request]]:
-        return ask_all(session, rest, [*asked, request])
+    def ask_and_wait() -> Steps[list[Outcome]]:
+        outcomes = []
+        for question in questions:
+            outcomes.append((yield from _or_error(question, asker.ask(question))))
+        for index, asked in enumerate(outcomes):
+            if isinstance(asked, Request):
+                waiting = asker.outcome(asked, checks[index] if checks else None)
+                outcomes[index] = yield from _or_error(questions[index], waiting)
+        return outcomes
 
-    if question.get("idempotency_key"):
-        return (yield from ask_the_rest((yield from calls.create(session, **question))))
-    call = yield from calls.creation(session, **question)
-    return (yield from calls.withdrawing_on_failure(session, call, ask_the_rest))
-
-
-def outcomes(session: Session, requests: Iterable[str | Request]) -> Steps[list[Request]]:
-    ended = []
-    for request in requests:
-        ended.append((yield from calls.outcome(session, request)))
-    return ended
+    if all(question.get("idempotency_key") for question in questions):
+        return ask_and_wait()
+    return asker.withdrawing_on_failure(ask_and_wait())
 
 
-def approved_arguments(request: Request) -> JsonObject | None:
+def _or_error(question: JsonObject, steps: Steps[Request]) -> Steps[Outcome]:
+    try:
+        return (yield from steps)
+    except AskHumanError as error:
+        if not (question.get("action") and is_about_the_call(error)):
+            raise
+        return error
+
+
+def approved_arguments(outcome: Outcome) -> JsonObject | None:
     """What may run, or None if nothing may."""
-    return request.response.arguments if request.response else None
+    answer = outcome.response if isinstance(outcome, Request) else None
+    return answer.arguments if answer is not None and answer.approved else None
 
 
-def approved_call(request: Request) -> str | None:
-    """What may run, as text that is equal for equal calls."""
-    arguments = approved_arguments(request)
-    if request.action is None or arguments is None:
-        return None
-    return wire.canonical([request.action.name, arguments])
+def is_edited(outcome: Outcome) -> bool:
+    return isinstance(outcome, Request) and outcome.response is not None and outcome.response.edited
 
 
-def refusal(session: Session, request: Request) -> Steps[str | None]:
+def message_of(outcome: Outcome) -> str:
+    """What to tell the model."""
+    if isinstance(outcome, Request):
+        return message_for(outcome)
+    return WORDING["not_run" if outcome.request_id else "not_asked"].format(detail=outcome.detail)
+
+
+def refusal(session: Session, outcome: Outcome) -> Steps[str | None]:
     """Spend an ended request's approval. If the tool must not run, gives what to tell the model."""
-    arguments = approved_arguments(request)
-    if request.action is None or arguments is None:
-        return message_for(request)
-    return (yield from spend(session, request.id, request.action.name, arguments))
+    arguments = approved_arguments(outcome)
+    if not isinstance(outcome, Request) or outcome.action is None or arguments is None:
+        return message_of(outcome)
+    return (yield from spend(session, outcome.id, outcome.action.name, arguments))
 
 
 def spend(session: Session, request_id: str, name: str, arguments: JsonObject) -> Steps[str | None]:
@@ -80,7 +96,7 @@ def spend(session: Session, request_id: str, name: str, arguments: JsonObject) -
     try:
         yield from calls.redeem(session, request_id, name, arguments)
     except AskHumanError as error:
-        if error.status_code != 409:
+        if error.status_code != 409 and not is_about_the_call(error):
             raise
         return WORDING["not_run"].format(detail=error.detail)
     return None

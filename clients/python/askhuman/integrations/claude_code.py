@@ -15,11 +15,12 @@ from pydantic import BaseModel, Field, ValidationError
 from askhuman.client import AskHuman
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
-from askhuman.operations import calls
-from askhuman.tools.results import WORDING, message_for
+from askhuman.integrations.claude_code_context import context_of, fenced
+from askhuman.operations.asker import approval_of
+from askhuman.tools.results import WORDING
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Steps
-from askhuman.wire import JsonObject
+from askhuman.wire import JsonObject, Request
 
 Event = Literal["PermissionRequest", "PreToolUse"]
 
@@ -41,6 +42,7 @@ class _Prompt(_Occasion):
 class _Option(BaseModel):
     label: str
     description: str = ""
+    preview: str | None = None
 
 
 class _Question(BaseModel):
@@ -51,6 +53,9 @@ class _Question(BaseModel):
     def as_fields(self) -> JsonObject:
         lines = [f"- {one.label}: {one.description}" for one in self.options if one.description]
         lines += ["\nTo choose several, write them as your own answer."] if self.several else []
+        for one in self.options:
+            if one.preview:
+                lines.append(f"\nPreview of {one.label}:\n\n{fenced(one.preview)}")
         labels = [one.label for one in self.options]
         choice = {"options": labels, "allow_other": True}
         return {"question": self.question, "context": "\n".join(lines), **choice}
@@ -117,19 +122,18 @@ def _ask_permission(session: Session, prompt: _Prompt, fields: JsonObject) -> St
     event, project = prompt.hook_event_name, PurePath(prompt.cwd).name
     question = {
         # Only PreToolUse can tell the model that a person changed its input.
-        **approving.approval_of(
-            prompt.tool_name, prompt.tool_input, editable=event == "PreToolUse"
-        ),
+        **approval_of(prompt.tool_name, prompt.tool_input, editable=event == "PreToolUse"),
         "question": f"Let Claude Code use {prompt.tool_name}{project and f' in {project}'}?",
-        "context": prompt.cwd and f"Working directory:\n\n{approving.as_code(prompt.cwd)}",
+        "context": context_of(prompt.tool_name, prompt.tool_input, prompt.cwd),
     }
-    [request] = yield from approving.ask_all(session, [{**question, **fields}])
-    if refusal := (yield from approving.refusal(session, request)):
+    [outcome] = yield from approving.ask_all(session, [{**question, **fields}])
+    if refusal := (yield from approving.refusal(session, outcome)):
         return _denial(event, refusal)
-    answer = calls.answer_of(request)
-    if answer.edited:
-        return _permission(event, {"updatedInput": answer.arguments}, message_for(request))
-    return _permission(event, {})
+    if approving.is_edited(outcome):
+        return _permission(
+            event, approving.approved_arguments(outcome), approving.message_of(outcome)
+        )
+    return _permission(event, prompt.tool_input)
 
 
 def _relay_questions(session: Session, prompt: _Prompt, fields: JsonObject) -> Steps[JsonObject]:
@@ -140,19 +144,20 @@ def _relay_questions(session: Session, prompt: _Prompt, fields: JsonObject) -> S
     )
     answers = {}
     for question, request in zip(questions, ended, strict=True):
-        if (answer := request.response) is None:
-            return _denial(prompt.hook_event_name, message_for(request))
+        if not isinstance(request, Request) or (answer := request.response) is None:
+            return _denial(prompt.hook_event_name, approving.message_of(request))
         said = dict.fromkeys(filter(None, (answer.selected_option, answer.answer)))
         answers[question.question] = ": ".join(said)
     answered = {**prompt.tool_input, "answers": answers}
-    return _permission(prompt.hook_event_name, {"updatedInput": answered})
+    return _permission(prompt.hook_event_name, answered)
 
 
-def _permission(event: Event, change: JsonObject, notice: str = "") -> JsonObject:
+def _permission(event: Event, tool_input: JsonObject | None, notice: str = "") -> JsonObject:
+    """A tool that needs a person, such as ExitPlanMode, goes on only if its input comes back."""
     if event == "PermissionRequest":
-        return _output(event, decision={"behavior": "allow", **change})
+        return _output(event, decision={"behavior": "allow", "updatedInput": tool_input})
     told = {"additionalContext": notice} if notice else {}
-    return _output(event, permissionDecision="allow", **change, **told)
+    return _output(event, permissionDecision="allow", updatedInput=tool_input, **told)
 
 
 def _failed(event: Event, detail: str) -> JsonObject:

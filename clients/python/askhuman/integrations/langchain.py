@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import HumanInTheLoopMiddleware, InterruptOnConfig, ToolCallRequest
-from langchain.agents.middleware.human_in_the_loop import _HumanInTheLoopState
 from langchain.agents.middleware.types import OmitFromInput, OmitFromOutput
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -14,7 +13,7 @@ from langgraph.types import Command
 from askhuman import wire
 from askhuman.client import Client
 from askhuman.integrations import approving
-from askhuman.integrations.langgraph import APPROVALS, in_thread
+from askhuman.integrations.graphs.resuming import APPROVALS, in_thread
 from askhuman.operations.calls import CommonFields
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import run_tool
@@ -23,6 +22,7 @@ from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject
 
 _Result = ToolMessage | Command[Any]
+_CALL_ID = "askhuman_call_id"
 
 
 class _Tool(BaseTool):
@@ -30,28 +30,32 @@ class _Tool(BaseTool):
     wait: bool
     host_fields: Any
 
-    def _to_args_and_kwargs(
-        self, tool_input: str | JsonObject, tool_call_id: str | None
-    ) -> tuple[tuple[Any, ...], JsonObject]:
-        # LangChain injects the call's id only into tools whose schema is a Pydantic model.
-        return (tool_input, tool_call_id), {}
+    def run(self, tool_input: str | JsonObject, *args: Any, **options: Any) -> Any:
+        return super().run(tool_input, *args, **_with_call_id(options))
 
-    def _run(self, arguments: JsonObject, call_id: str | None, config: RunnableConfig) -> str:
-        return as_text(self.client.session.run(self._steps(arguments, call_id, config)))
+    async def arun(self, tool_input: str | JsonObject, *args: Any, **options: Any) -> Any:
+        return await super().arun(tool_input, *args, **_with_call_id(options))
 
-    async def _arun(
-        self, arguments: JsonObject, call_id: str | None, config: RunnableConfig
-    ) -> str:
-        return as_text(await self.client.session.run_async(self._steps(arguments, call_id, config)))
+    def _run(self, /, run_config: RunnableConfig, **arguments: Any) -> str:
+        return as_text(self.client.session.run(self._steps(arguments, run_config)))
 
-    def _steps(
-        self, arguments: JsonObject, call_id: str | None, config: RunnableConfig
-    ) -> Steps[JsonObject]:
+    async def _arun(self, /, run_config: RunnableConfig, **arguments: Any) -> str:
+        return as_text(await self.client.session.run_async(self._steps(arguments, run_config)))
+
+    def _steps(self, arguments: JsonObject, config: RunnableConfig) -> Steps[JsonObject]:
+        call_id = config["configurable"][_CALL_ID]
         # In a graph this names the task: the same in a replay, and new in any other step or run.
-        task = config.get("configurable", {}).get("checkpoint_ns")
+        task = config["configurable"].get("checkpoint_ns")
         place = None if call_id is None else [task, call_id]
         fields = in_thread(config, self.host_fields)
         return run_tool(self.client.session, self.name, arguments, place, self.wait, fields)
+
+
+def _with_call_id(options: JsonObject) -> JsonObject:
+    """LangChain injects the call's id only into tools whose schema is a Pydantic model."""
+    config = options.get("config") or {}
+    configurable = {**config.get("configurable", {}), _CALL_ID: options.get("tool_call_id")}
+    return {**options, "config": {**config, "configurable": configurable}}
 
 
 def tools(client: Client, wait: bool, fields: CommonFields) -> list[BaseTool]:
@@ -74,7 +78,7 @@ def _latest(_: list[JsonObject], new: list[JsonObject]) -> list[JsonObject]:
     return new
 
 
-class _State(_HumanInTheLoopState[Any]):
+class _State(HumanInTheLoopMiddleware.state_schema):  # type: ignore[misc,name-defined]
     askhuman_approvals: NotRequired[
         Annotated[list[JsonObject], OmitFromInput, OmitFromOutput, _latest]
     ]
@@ -116,8 +120,9 @@ class ApprovalMiddleware(HumanInTheLoopMiddleware[Any, Any, Any]):
         # A batch's interrupt has no call ids, so identical calls each take any unspent approval.
         for approval in request.state.get(APPROVALS, ()):
             if approval["call"] == wire.canonical([call["name"], call["args"]]):
+                approved = approval.get("with_defaults", call["args"])
                 message = yield from approving.spend(
-                    self._session, approval["request_id"], call["name"], call["args"]
+                    self._session, approval["request_id"], call["name"], approved
                 )
                 if message is None:
                     break

@@ -5,20 +5,21 @@ from functools import partial
 from typing import Any, Unpack
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command, Interrupt, interrupt
+from langgraph.errors import is_invalid_resume
+from langgraph.types import Command, interrupt
+from pydantic import ValidationError
 
 from askhuman import wire
 from askhuman.client import Client
 from askhuman.errors import AskHumanError, HumanRejected
-from askhuman.integrations import approving, interrupts, replays
-from askhuman.integrations.interrupts import Graph
-from askhuman.operations import calls
-from askhuman.tools.handling import call_key
+from askhuman.integrations.graphs import interrupts, replays
+from askhuman.integrations.graphs.held_tools import Graph
+from askhuman.integrations.graphs.resuming import Resumption, in_thread
+from askhuman.operations import asking, calls, corrections, schemas
+from askhuman.operations.coroutines import must_await
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Hook, Steps
 from askhuman.wire import JsonObject, Request
-
-APPROVALS = "askhuman_approvals"  # the state in which ApprovalMiddleware finds what to spend
 
 
 def ask(question: str, **fields: Unpack[calls.Fields]) -> wire.Answer:
@@ -26,41 +27,69 @@ def ask(question: str, **fields: Unpack[calls.Fields]) -> wire.Answer:
 
     Raises HumanTimeout or HumanCancelled, in the node, if the request ended without an answer.
     """
-    form = fields.get("form")
-    model = form if isinstance(form, type) else None
+    model = schemas.model_in(fields.get("form"))
     if model:
-        fields["form"] = model.model_json_schema()
+        fields["form"] = schemas.of_form(model)
     if fields.get("action"):
         fields.setdefault("kind", "approval")
-    ended = interrupt({"type": interrupts.QUESTION, "question": question, **fields})
-    return calls.answer_of(Request.model_validate(ended), model)
+    ended = _paused({"question": question, **fields}, model and corrections.check_by(model))
+    return asking.answer_of(ended, model)
+
+
+def _paused(question: JsonObject, check: corrections.Check | None) -> Request:
+    """Pause for an answer, and again for each correction that it needs."""
+
+    def pause(question: JsonObject) -> Request:
+        return Request.model_validate(interrupt({"type": interrupts.QUESTION, **question}))
+
+    first = request = pause(question)
+    tries = 1
+    while problems := corrections.problems_with(request, check):
+        again = corrections.question_again(request, problems, tries)
+        request = corrections.after(first, pause(again))
+        tries += 1
+    return request
 
 
 def authorize(
-    client: Client, name: str, arguments: JsonObject, *, editable: bool = False
+    client: Client,
+    name: str,
+    arguments: JsonObject,
+    *,
+    editable: bool = False,
+    schema: asking.ToolSchema = None,
 ) -> JsonObject:
     """In a node: pause until a person approves an action, and spend the approval.
 
-    Gives the arguments to run it with. Anything else raises, as does a replay of the step.
+    Gives the arguments to run it with. An edit must fit `schema`, a Pydantic model or a JSON
+    Schema. Anything but an approval raises, as does a replay of the step.
     """
-    return client.session.run(_authorized(client.session, name, arguments, editable))
+    return client.session.run(_authorized(client.session, name, arguments, editable, schema))
 
 
+@must_await
 async def aauthorize(
-    client: Client, name: str, arguments: JsonObject, *, editable: bool = False
+    client: Client,
+    name: str,
+    arguments: JsonObject,
+    *,
+    editable: bool = False,
+    schema: asking.ToolSchema = None,
 ) -> JsonObject:
     """The async form of `authorize`."""
-    return await client.session.run_async(_authorized(client.session, name, arguments, editable))
+    steps = _authorized(client.session, name, arguments, editable, schema)
+    return await client.session.run_async(steps)
 
 
 def _authorized(
-    session: Session, name: str, arguments: JsonObject, editable: bool
+    session: Session, name: str, arguments: JsonObject, editable: bool, schema: asking.ToolSchema
 ) -> Steps[JsonObject]:
-    answer = ask(**approving.approval_of(name, arguments, editable=editable))
+    question, check = asking.action_question(name, arguments, editable, schema)
+    answer = asking.answer_of(_paused(question, check))
     if answer.arguments is None:
         raise HumanRejected(answer)
     # The node ran again to get here. If it now has other arguments, they were not approved.
-    to_run = answer.arguments if answer.edited else arguments
+    to_run: JsonObject = answer.arguments if answer.edited else question["action"]["arguments"]
     yield from calls.redeem(session, answer.request_id, name, to_run)
     return to_run
 
@@ -77,6 +106,7 @@ def invoke(
     return session.run(_to_the_end(session, graph, graph.invoke, input, config, fields))
 
 
+@must_await
 async def ainvoke(
     client: Client,
     graph: Graph,
@@ -95,23 +125,22 @@ def resume_command(
 ) -> Command[Any] | None:
     """Ask about a paused thread's interrupts. Gives what resumes it, or None if there are none."""
     state = graph.get_state(config)
-    steps = _resumption(client.session, graph, state.interrupts, state.values, config, fields)
+    steps = Resumption(client.session, graph, config, fields).command(
+        state.interrupts, state.values
+    )
     return client.session.run(steps)
 
 
+@must_await
 async def aresume_command(
     client: Client, graph: Graph, config: RunnableConfig, **fields: Unpack[calls.CommonFields]
 ) -> Command[Any] | None:
     """The async form of `resume_command`."""
     state = await graph.aget_state(config)
-    steps = _resumption(client.session, graph, state.interrupts, state.values, config, fields)
+    steps = Resumption(client.session, graph, config, fields).command(
+        state.interrupts, state.values
+    )
     return await client.session.run_async(steps)
-
-
-def in_thread(config: RunnableConfig, fields: calls.CommonFields) -> calls.CommonFields:
-    """The fields, with the thread as the conversation unless they name one."""
-    thread = config.get("configurable", {}).get("thread_id")
-    return fields if thread is None else {"conversation": str(thread), **fields}
 
 
 def _to_the_end(
@@ -124,14 +153,23 @@ def _to_the_end(
 ) -> Steps[Any]:
     if not graph.checkpointer:
         raise AskHumanError("The graph needs a checkpointer, or it cannot resume after a pause.")
+    conversation = in_thread(config, fields).get("conversation")
     run_config = config
     if input is None:
-        conversation = in_thread(config, fields).get("conversation")
-        run_config = yield from replays.guarded(session, config, conversation)
+        run_config = yield from replays.guarded(session, graph, config, conversation)
+    resumption = Resumption(session, graph, config, fields)
     while True:
-        output = yield Hook(partial(run, input, run_config, version="v2"))
-        paused = output.interrupts
-        input = yield from _resumption(session, graph, paused, output.value, config, fields)
+        try:
+            output = yield Hook(partial(run, input, run_config, version="v2"))
+        except ValidationError as error:
+            if not is_invalid_resume(error):
+                raise
+            input = yield from resumption.corrected(error)
+            # The step starts again, and the other tools in it may have run.
+            latest = _at_latest_checkpoint(config)
+            run_config = yield from replays.guarded(session, graph, latest, conversation)
+            continue
+        input = yield from resumption.command(output.interrupts, output.value)
         if input is None:
             return output.value
         run_config = _at_latest_checkpoint(config)
@@ -142,48 +180,3 @@ def _at_latest_checkpoint(config: RunnableConfig) -> RunnableConfig:
     latest = {**config["configurable"]}
     latest.pop("checkpoint_id", None)
     return {**config, "configurable": latest}
-
-
-def _resumption(
-    session: Session,
-    graph: Graph,
-    paused: tuple[Interrupt[Any], ...],
-    state: Any,
-    config: RunnableConfig,
-    fields: calls.CommonFields,
-) -> Steps[Command[Any] | None]:
-    if not paused:
-        return None
-    thread = str(config["configurable"]["thread_id"])
-    asked, questions = [], []
-    for pause in paused:
-        for position, part in enumerate(interrupts.parts_of(pause, graph)):
-            # An interrupt's id is the same in a replay, and new in any other step or run.
-            key = call_key(thread, [pause.id, position], "interrupt", part.question)
-            asked.append((pause, part))
-            questions.append({"idempotency_key": key, **in_thread(config, fields), **part.question})
-    ended = yield from approving.ask_all(session, questions)
-    values = [part.value_of(request) for (_, part), request in zip(asked, ended, strict=True)]
-    resume: JsonObject = {}
-    unspent = []
-    for (pause, part), request, value in zip(asked, ended, values, strict=True):
-        if isinstance(part, interrupts.Review) and (call := approving.approved_call(request)):
-            if _is_spent_by_middleware(request, graph, state):
-                unspent.append({"request_id": request.id, "call": call})
-            elif message := (yield from approving.refusal(session, request)):
-                value = part.refused(message)
-        if interrupts.is_batch(pause):
-            resume.setdefault(pause.id, {"decisions": []})["decisions"].append(value)
-        else:
-            resume[pause.id] = value
-    update = {APPROVALS: unspent} if APPROVALS in graph.channels else None
-    return Command(resume=resume, update=update)
-
-
-def _is_spent_by_middleware(request: Request, graph: Graph, state: Any) -> bool:
-    """Whether ApprovalMiddleware will see the approval. That of a subagent cannot."""
-    if APPROVALS not in graph.channels or request.action is None:
-        return False
-    replies = [one.tool_calls for one in state["messages"] if one.type == "ai"]
-    asked = request.action.name, request.action.arguments
-    return any((call["name"], call["args"]) == asked for turn in replies[-1:] for call in turn)

@@ -8,7 +8,10 @@ from agents.tool_context import ToolContext
 from askhuman.client import Client
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
+from askhuman.operations import schemas
+from askhuman.operations.asker import approval_of
 from askhuman.operations.calls import CommonFields
+from askhuman.operations.coroutines import must_await
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import call_key, run_tool
 from askhuman.tools.intents import json_object
@@ -52,10 +55,12 @@ class _Resolved(RunState[Any, Any]):
 
 
 def _paused_calls(state: RunState[Any, Any]) -> list[tuple[_Place, ToolApprovalItem]]:
+    # Only a saved state gives the turn publicly, and not every state can be saved.
     items = enumerate(state.get_interruptions())
     return [((state._current_turn, position, item.call_id), item) for position, item in items]
 
 
+@must_await
 async def resolve_interruptions(
     client: Client,
     state: RunState[Any, Any],
@@ -73,11 +78,10 @@ async def resolve_interruptions(
     paused = _paused_calls(state)
     questions = []
     for place, item in paused:
-        name, arguments = item.qualified_name or "tool", _arguments(item)
+        name = item.qualified_name or "tool"
+        arguments = schemas.with_defaults(_arguments(item), _schema_of(item))
         key = call_key(run_id, place, name, arguments) if run_id else None
-        questions.append(
-            {**approving.approval_of(name, arguments), **fields, "idempotency_key": key}
-        )
+        questions.append({**approval_of(name, arguments), **fields, "idempotency_key": key})
     session = client.session
     ended = await session.run_async(approving.ask_all(session, questions))
     state.__class__ = _Resolved  # in place, since the caller may go on with either name for it
@@ -90,6 +94,17 @@ async def resolve_interruptions(
             state.approve(item)
             resolved.approved.append(place)
     return state
+
+
+def _schema_of(item: ToolApprovalItem) -> JsonObject | None:
+    for tool in item.agent.tools:
+        if isinstance(tool, FunctionTool) and tool.qualified_name == item.qualified_name:
+            return tool.params_json_schema
+    for server in item.agent.mcp_servers:
+        for listed in server.cached_tools or ():
+            if listed.name == item.name:
+                return listed.input_schema
+    return None
 
 
 def _arguments(item: ToolApprovalItem) -> JsonObject:

@@ -1,26 +1,24 @@
-"""What an agent can do. `client.py` makes these functions the methods of both clients."""
+"""The calls of the agent API. `client.py` makes them methods of both clients."""
 
-import logging
+import hashlib
+import json
 import os
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from askhuman import wire
 from askhuman.errors import (
     AskHumanError,
-    HumanCancelled,
     HumanDeliveryError,
-    HumanRejected,
-    HumanTimeout,
 )
+from askhuman.operations import schemas
 from askhuman.transport.exchange import (
     LEAST_POLL_SECONDS,
     Unavailable,
@@ -29,10 +27,8 @@ from askhuman.transport.exchange import (
     send,
 )
 from askhuman.transport.session import Session
-from askhuman.transport.steps import Blocking, Call, Hook, Pause, Steps, T
-from askhuman.wire import Answer, Question, Request
-
-logger = logging.getLogger("askhuman")
+from askhuman.transport.steps import Blocking, Call, Pause, Steps, to_json
+from askhuman.wire import Question, Request
 
 File = os.PathLike[str] | tuple[str, bytes]
 _ATTEMPT_SECONDS = 30
@@ -87,13 +83,18 @@ def creation(session: Session, question: str | Question, **fields: Unpack[Fields
     asked = question.model_dump() if isinstance(question, Question) else {"question": question}
     body: dict[str, Any] = {**asked, **fields}
     key = body.pop("idempotency_key", None)
-    if model := _model(body.get("form")):
-        body["form"] = model.model_json_schema()
+    if model := schemas.model_in(body.get("form")):
+        body["form"] = schemas.of_form(model)
     elif isinstance(body.get("form"), type):
         raise AskHumanError("form must be a Pydantic model or a JSON Schema.")
     if isinstance(body.get("attachments"), list | tuple):
         body["attachments"] = yield from _attachment_ids(session, body["attachments"])
     return Call("POST", "/v1/requests", body, key=str(uuid.uuid4()) if key is None else key)
+
+
+def derived_key(*parts: object) -> str:
+    """An idempotency key that is the same for the same parts."""
+    return hashlib.sha256(wire.canonical(json.loads(to_json(parts))).encode()).hexdigest()
 
 
 def get(session: Session, request_id: str | Request) -> Steps[Request]:
@@ -120,32 +121,11 @@ def list_requests(
 
 def cancel(session: Session, request_id: str | Request, *, reason: str = "") -> Steps[Request]:
     """Withdraw a request. It can be repeated, and fails if the request ended another way."""
-    return (yield from send(session, _withdrawal(request_id, reason), Request))
+    return (yield from send(session, withdrawal(request_id, reason), Request))
 
 
-def _withdrawal(request_id: str | Request, reason: str) -> Call:
+def withdrawal(request_id: str | Request, reason: str) -> Call:
     return Call("POST", _path(request_id, "/cancel"), {"reason": reason})
-
-
-def withdrawing_on_failure(
-    session: Session, call: Call, then: Callable[[Request], Steps[T]]
-) -> Steps[T]:
-    """Make a `creation` call and go on with `then`. If that is cut short, withdraw the request."""
-    request = None
-    try:
-        request = yield from send(session, call, Request)
-        return (yield from then(request))
-    except (GeneratorExit, HumanCancelled):
-        raise
-    except BaseException as cause:
-        # An interrupted call may have been stored, and repeating it gives the id.
-        may_exist = not isinstance(cause, Exception) and not session.endpoint.needs_start
-        if request or may_exist:
-            with suppress(AskHumanError):
-                request = request or (yield from send(session, call, Request, deadline_in(0)))
-                withdrawal = _withdrawal(request.id, "The agent stopped waiting.")
-                yield from send(session, withdrawal, Request, deadline_in(0))
-        raise
 
 
 def redeem(
@@ -261,136 +241,3 @@ def answer_as_person(session: Session, request_id: str, reply: wire.Reply) -> St
 
 def _answer_here(session: Session, request_id: str, reply: wire.Reply) -> Request:
     return session.run(answer_as_person(session, request_id, reply))
-
-
-def wait(
-    session: Session,
-    request_id: str | Request,
-    *,
-    wait_timeout: float | None = None,
-    form: type[BaseModel] | None = None,
-) -> Steps[Answer]:
-    """The answer. Raises HumanTimeout or HumanCancelled; giving up leaves the request open."""
-    try:
-        request = yield from outcome(session, request_id, wait_timeout=wait_timeout)
-    except Unavailable as error:
-        if error.request_id:
-            raise
-        raise HumanTimeout(str(request_id), expired=False) from error
-    answer = answer_of(request, form)
-    for callback in tuple(session.callbacks):
-        try:
-            yield Hook(partial(callback, answer.model_copy(deep=True)))
-        except Exception:
-            logger.exception("A response callback failed.")
-    return answer
-
-
-def answer_of(request: Request, form: type[BaseModel] | None = None) -> Answer:
-    """The request's answer, or the error that says why it has none."""
-    if request.status == "cancelled":
-        raise HumanCancelled(request.id, request.cancellation)
-    if request.status == "notified":
-        raise AskHumanError("A notification takes no answer.", request_id=request.id)
-    if request.response is None:
-        raise HumanTimeout(request.id, expired=request.status == "expired")
-    if form is None:
-        return request.response
-    try:
-        data = form.model_validate_json(wire.canonical(request.response.data))
-    except ValidationError as error:
-        detail = f"The answer does not fit {form.__name__}; `get` gives it as it is. {error}"
-        raise AskHumanError(detail, code="form_mismatch", request_id=request.id) from error
-    return request.response.model_copy(update={"data": data})
-
-
-def _model(form: object) -> type[BaseModel] | None:
-    return form if isinstance(form, type) and issubclass(form, BaseModel) else None
-
-
-def ask(
-    session: Session,
-    question: str | Question,
-    *,
-    wait_timeout: float | None = None,
-    **fields: Unpack[Fields],
-) -> Steps[Answer]:
-    """Ask, and wait for the answer. With `form=MyModel`, `answer.data` is that model."""
-    deadline_in(wait_timeout)  # refused before anyone is asked
-    request = yield from create(session, question, **fields)
-    form = _model(fields.get("form"))
-    return (yield from wait(session, request, wait_timeout=wait_timeout, form=form))
-
-
-def clarify(
-    session: Session,
-    question: str,
-    *,
-    wait_timeout: float | None = None,
-    **fields: Unpack[OpenFields],
-) -> Steps[Answer]:
-    """Ask what was meant."""
-    return ask(session, question, kind="clarification", wait_timeout=wait_timeout, **fields)
-
-
-def decide(
-    session: Session,
-    question: str,
-    *,
-    options: Sequence[str],
-    allow_other: bool = False,
-    wait_timeout: float | None = None,
-    **fields: Unpack[CommonFields],
-) -> Steps[Answer]:
-    """Have a person choose; see `answer.selected_option`."""
-    return ask(
-        session,
-        question,
-        kind="decision",
-        options=options,
-        allow_other=allow_other,
-        wait_timeout=wait_timeout,
-        **fields,
-    )
-
-
-def approve(
-    session: Session,
-    question: str,
-    *,
-    wait_timeout: float | None = None,
-    **fields: Unpack[ApprovalFields],
-) -> Steps[Answer]:
-    """Ask for approval. A rejection is an Answer too, and is falsy."""
-    return ask(session, question, kind="approval", wait_timeout=wait_timeout, **fields)
-
-
-def authorize(
-    session: Session,
-    name: str,
-    arguments: Mapping[str, Any],
-    *,
-    question: str | None = None,
-    editable: bool = False,
-    schema: Mapping[str, Any] | None = None,
-    wait_timeout: float | None = None,
-    **fields: Unpack[CommonFields],
-) -> Steps[Answer]:
-    """Ask to run an action, and spend the approval. Then run it with `answer.arguments`.
-
-    Anything but an approval raises. Giving up withdraws the request, since nothing could act on
-    its answer, unless an `idempotency_key` lets a later call take it up again.
-    """
-    deadline_in(wait_timeout)
-    action = {"name": name, "arguments": arguments, "editable": editable, "schema": schema}
-    question = question or f"Run {name}?"
-    call = yield from creation(session, question, kind="approval", action=action, **fields)
-    waiting = partial(wait, session, wait_timeout=wait_timeout)
-    if fields.get("idempotency_key") is None:
-        answer = yield from withdrawing_on_failure(session, call, waiting)
-    else:
-        answer = yield from waiting((yield from send(session, call, Request)))
-    if answer.approved is not True:
-        raise HumanRejected(answer)
-    yield from redeem(session, answer.request_id, name, answer.arguments)
-    return answer

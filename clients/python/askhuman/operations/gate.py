@@ -3,9 +3,10 @@
 import inspect
 import json
 import re
-from collections.abc import Callable, Collection
-from functools import cached_property, wraps
-from typing import Any, TypeVar, cast, get_type_hints
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property, partial, wraps
+from types import SimpleNamespace
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 from pydantic import (
     ConfigDict,
@@ -15,10 +16,13 @@ from pydantic import (
     ValidationError,
     create_model,
 )
+from pydantic.fields import FieldInfo
 
 from askhuman import wire
 from askhuman.errors import AskHumanError
-from askhuman.operations import calls
+from askhuman.operations import asking, schemas
+from askhuman.operations.asker import approval_of
+from askhuman.operations.corrections import Problem, problems_in
 from askhuman.text import mask_secrets
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Steps, to_json
@@ -43,16 +47,17 @@ class Gate:
         name: str | None,
         editable: bool,
         ignore: Collection[str],
-        options: dict[str, Any],
+        wait_timeout: float | None,
+        fields: Mapping[str, Any],
     ) -> None:
         self._session, self._function, self._question = session, function, question
         self._name = name or function.__name__
-        self._editable, self._options = editable, options
+        self._editable, self._wait_timeout, self._fields = editable, wait_timeout, fields
         self._signature = inspect.signature(function)
         names = list(self._signature.parameters)
         if unknown := set(ignore) - set(names):
             raise TypeError(f"ignore names {unknown.pop()!r}, which {self._name} does not take.")
-        if "idempotency_key" in options:
+        if "idempotency_key" in fields:
             raise TypeError("Each call is a request of its own, so it takes no idempotency_key.")
         receiver = {"self", "cls"} & set(names[:1])
         self._shown = [name for name in names if name not in {*ignore, *receiver}]
@@ -76,23 +81,48 @@ class Gate:
 
     def _approved(self, call: inspect.BoundArguments) -> Steps[inspect.BoundArguments]:
         call.apply_defaults()
+        for name, value in call.arguments.items():
+            if isinstance(value, FieldInfo):  # as under Pydantic's validate_call
+                if value.is_required():
+                    raise TypeError(f"missing a required argument: {name!r}")
+                call.arguments[name] = value.get_default(call_default_factory=True)
         asked = {name: self._as_json(name, call.arguments[name]) for name in self._shown}
-        answer = yield from calls.authorize(
+        schema = self._schema if self._editable else None
+        question = approval_of(self._name, asked, editable=self._editable, schema=schema)
+        if self._question:
+            question["question"] = _filled_in(self._question, asked)
+        answer = yield from asking.spent_approval(
             self._session,
-            self._name,
-            asked,
-            question=self._question and _filled_in(self._question, asked),
-            editable=self._editable,
-            schema=self._schema if self._editable else None,
-            **self._options,
+            {**question, **self._fields},
+            partial(self._problems, call),
+            self._wait_timeout,
         )
         approved = answer.arguments or {}
-        for name in self._shown:
-            # The caller's object is used only while it still says what the person approved.
-            now = self._as_json(name, call.arguments[name])
-            if wire.canonical(now) != wire.canonical(approved[name]):
+        for name in self._changed(call, approved):
+            try:
                 call.arguments[name] = self._rebuilt(name, approved[name], call.arguments[name])
+            except (ValidationError, PydanticUserError) as error:
+                detail = f"The approved {name} does not fit {self._name}: {error}"
+                raise AskHumanError(detail) from None
         return call
+
+    def _changed(self, call: inspect.BoundArguments, approved: dict[str, Any]) -> list[str]:
+        """The caller's object is used only while it still says what the person approved."""
+        now = {name: self._as_json(name, call.arguments[name]) for name in self._shown}
+        return [name for name in now if wire.canonical(now[name]) != wire.canonical(approved[name])]
+
+    def _problems(self, call: inspect.BoundArguments, edit: dict[str, Any]) -> list[Problem]:
+        if missing := [name for name in self._shown if name not in edit]:
+            return [Problem((name,), "Field required") for name in missing]
+        problems = []
+        for name in self._changed(call, edit):
+            try:
+                self._rebuilt(name, edit[name], call.arguments[name])
+            except ValidationError as error:
+                problems += problems_in(error, name)
+            except PydanticUserError:
+                problems.append(Problem((name,), "This argument cannot be changed"))
+        return problems
 
     def _as_json(self, name: str, value: Any) -> Any:
         try:
@@ -107,25 +137,31 @@ class Gate:
         """The approved value, in the parameter's type or else in that of the caller's value."""
         is_plain = given is None or type(given) in (bool, int, float, str, list, dict)
         kind = self._types.get(name, Any if is_plain else type(given))
+        return TypeAdapter(kind).validate_json(to_json(approved))
+
+    def _annotation(self, parameter: _Parameter) -> Any:
+        """Each is read alone, so that a name imported only for type checkers loses no other's."""
+        holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+        names = getattr(inspect.unwrap(self._function), "__globals__", {})
         try:
-            return TypeAdapter(kind).validate_json(to_json(approved))
-        except (ValidationError, PydanticUserError) as error:
-            raise AskHumanError(f"The approved {name} does not fit {self._name}: {error}") from None
+            hint = get_type_hints(holder, names, include_extras=True)["hint"]
+        except NameError:
+            hint = Any
+        hint = Any if hint is parameter.empty else hint
+        limits = parameter.default.metadata if isinstance(parameter.default, FieldInfo) else ()
+        return Annotated[hint, *limits] if limits else hint
 
     @cached_property
     def _types(self) -> dict[str, Any]:
-        try:
-            hints = get_type_hints(self._function, include_extras=True)
-        except NameError:  # a name that is imported for type checkers only
-            hints = {}
         types: dict[str, Any] = {}
         for name in self._shown:
-            kind, hint = self._signature.parameters[name].kind, hints.get(name, Any)
+            parameter = self._signature.parameters[name]
+            kind, hint = parameter.kind, self._annotation(parameter)
             if kind is _Parameter.VAR_POSITIONAL:
                 types[name] = list[hint]  # type: ignore[valid-type]
             elif kind is _Parameter.VAR_KEYWORD:
                 types[name] = dict[str, hint]  # type: ignore[valid-type]
-            elif name in hints:
+            elif hint is not Any:
                 types[name] = hint
         return types
 
@@ -138,6 +174,6 @@ class Gate:
         }
         try:
             model = create_model(self._name, __config__=ConfigDict(extra="forbid"), **fields)
-            return model.model_json_schema()
+            return schemas.of_form(model)
         except PydanticUserError as error:
             raise AskHumanError(f"{self._name} cannot be editable: {error.message}") from None

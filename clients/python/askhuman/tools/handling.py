@@ -1,7 +1,5 @@
 """Carries out a model's tool call through a client."""
 
-import hashlib
-import json
 import uuid
 from collections.abc import Coroutine
 from copy import copy
@@ -12,11 +10,12 @@ from askhuman import wire
 from askhuman.client import AskHuman, SyncAskHuman
 from askhuman.errors import AskHumanError
 from askhuman.operations import calls
+from askhuman.operations.coroutines import MustAwait
 from askhuman.tools.definitions import ASK_SECONDS
 from askhuman.tools.intents import Arguments, Ask, Cancel, intent_of
 from askhuman.tools.results import error_result, result_for
 from askhuman.transport.session import Session
-from askhuman.transport.steps import Steps, to_json
+from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject
 
 _client_ids: WeakKeyDictionary[Session, str] = WeakKeyDictionary()
@@ -24,8 +23,7 @@ _client_ids: WeakKeyDictionary[Session, str] = WeakKeyDictionary()
 
 def call_key(run: str, place: object, name: str, arguments: JsonObject) -> str:
     """The idempotency key of a tool call. Its id is not enough: models reuse ones like call_0."""
-    call = json.loads(to_json([run, place, name, arguments]))
-    return hashlib.sha256(wire.canonical(call).encode()).hexdigest()
+    return calls.derived_key(run, place, name, arguments)
 
 
 @overload
@@ -70,7 +68,7 @@ def handle_tool(
     steps = run_tool(client.session, name, arguments, call_id, wait, fields)
     if isinstance(client, SyncAskHuman):
         return client.session.run(steps)
-    return client.session.run_async(steps)
+    return MustAwait(client.session.run_async(steps), "handle_tool")
 
 
 def run_tool(

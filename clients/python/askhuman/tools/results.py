@@ -29,12 +29,15 @@ WORDING = {
     "expired": f"The request expired, and nobody decided. {_UNDECIDED}",
     "cancelled": f"The request was withdrawn, and nobody decided. {_UNDECIDED}",
     "dismissed": f"A person closed the request without deciding. {_UNDECIDED}",
+    "unknown": f"The request has a status that this client does not know. {_UNDECIDED}",
     # Follows any of the above, when there is one.
     "reason": "Reason: {reason}",
     "note": "Note: {reason}",
     "error": "{detail} This is an error, not an answer or an approval.",
     # For a gated tool whose approval could not be redeemed.
     "not_run": "{detail} The tool was not run this time.",
+    # For a gated tool that nobody could be asked about.
+    "not_asked": "{detail} Nobody was asked, and the tool was not run. Correct the call and try again.",
 }
 RESPONSE_FIELDS = (
     *("answer", "selected_option", "approved", "data", "arguments", "edited"),
@@ -52,7 +55,10 @@ def outcome_of(request: wire.Request) -> str:
         return "repeated" if answer.repeat_of else "rejected"
     if request.cancellation and request.cancellation.by == "person":
         return "dismissed"
-    return "unreached" if request.status == "pending" and request.unreached else request.status
+    if request.status == "pending" and request.unreached:
+        return "unreached"
+    is_known = request.status in ("pending", "notified", "expired", "cancelled")
+    return request.status if is_known else "unknown"
 
 
 def message_for(request: wire.Request) -> str:

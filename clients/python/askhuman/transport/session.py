@@ -151,6 +151,8 @@ class Session:
             params={name: value for name, value in call.query.items() if value is not None} or None,
             headers=headers,  # type: ignore[arg-type]
             content=None if call.body is None else to_json(call.body),
+            # A multipart header cannot carry every name, such as one with a quotation mark.
+            data={"name": call.file[0]} if call.file else None,
             files={"file": call.file} if call.file else None,
             extensions={"timeout": httpx.Timeout(call.parks_for + call.patience).as_dict()},
         )

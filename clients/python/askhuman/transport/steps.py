@@ -54,6 +54,13 @@ Steps = Generator[Effect, Any, T]
 
 def to_json(value: Any) -> bytes:
     try:
-        return json.dumps(value, allow_nan=False, default=to_jsonable_python).encode()
+        text = json.dumps(
+            value,
+            allow_nan=False,
+            ensure_ascii=False,
+            separators=(",", ":"),
+            default=to_jsonable_python,
+        )
     except (TypeError, ValueError, RecursionError) as error:
         raise AskHumanError(f"This cannot be sent as JSON: {error}.") from None
+    return text.encode(errors="backslashreplace")  # half of a surrogate pair, as JSON escapes it

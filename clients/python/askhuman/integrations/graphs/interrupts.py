@@ -5,17 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.utils.function_calling import convert_to_openai_function
-from langgraph.pregel import Pregel
 from langgraph.types import Interrupt
 
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
-from askhuman.operations import calls
-from askhuman.tools.results import message_for
+from askhuman.integrations.approving import Outcome
+from askhuman.integrations.graphs import held_tools
+from askhuman.integrations.graphs.held_tools import Graph
+from askhuman.operations import schemas
+from askhuman.operations.asker import approval_of
+from askhuman.operations.asking import answer_of
+from askhuman.operations.corrections import Check
+from askhuman.text import mask_secrets
 from askhuman.wire import JsonObject, Request
-
-Graph = Pregel[Any, Any, Any, Any]
 
 QUESTION = "askhuman"  # the type of an interrupt raised by our `ask`
 
@@ -25,7 +27,13 @@ class Inquiry:
     """A question that holds back no tool call."""
 
     question: JsonObject
-    value_of: Callable[[Request], Any]
+    read: Callable[[Request], Any]
+    check: None = None
+
+    def value_of(self, outcome: Outcome) -> Any:
+        if isinstance(outcome, AskHumanError):
+            raise outcome
+        return self.read(outcome)
 
 
 @dataclass(frozen=True)
@@ -34,17 +42,23 @@ class Review:
 
     question: JsonObject
     allowed: Sequence[str]
+    name: str
+    arguments: JsonObject  # as the model gave them; the question adds the tool's defaults
+    check: Check | None = None
 
-    def value_of(self, request: Request) -> JsonObject:
-        answer = request.response
-        if answer is not None and request.action is None:
-            return {"type": "respond", "message": answer.answer}
-        if answer is None or answer.arguments is None or request.action is None:
-            return self.refused(message_for(request))
-        if "approve" in self.allowed and not answer.edited:
+    def to_run(self, outcome: Outcome) -> JsonObject | None:
+        """The arguments that LangChain will give the tool, or None if it must not run."""
+        approved = approving.approved_arguments(outcome)
+        return approved if approved is None or approving.is_edited(outcome) else self.arguments
+
+    def value_of(self, outcome: Outcome) -> JsonObject:
+        if isinstance(outcome, Request) and outcome.response is not None and not outcome.action:
+            return {"type": "respond", "message": outcome.response.answer}
+        if (arguments := self.to_run(outcome)) is None:
+            return self.refused(approving.message_of(outcome))
+        if "approve" in self.allowed and not approving.is_edited(outcome):
             return {"type": "approve"}
-        edit = {"name": request.action.name, "args": answer.arguments}
-        return {"type": "edit", "edited_action": edit}
+        return {"type": "edit", "edited_action": {"name": self.name, "args": arguments}}
 
     def refused(self, message: str) -> JsonObject:
         # `reject` makes an error of it, and tells the model that a user said no even if none did.
@@ -63,7 +77,7 @@ def parts_of(pause: Interrupt[Any], graph: Graph) -> list[Inquiry | Review]:
     schema = pause.response_schema if isinstance(pause.response_schema, dict) else None
     if is_batch(pause):
         pairs = zip(value["action_requests"], value["review_configs"], strict=True)
-        return [_review(call, review["allowed_decisions"], graph) for call, review in pairs]
+        return [_review(call, review, graph) for call, review in pairs]
     shape = value.get("type") if isinstance(value, Mapping) else None
     if shape == QUESTION:
         question = {name: value[name] for name in value if name != "type"}
@@ -76,44 +90,44 @@ def parts_of(pause: Interrupt[Any], graph: Graph) -> list[Inquiry | Review]:
         )
     if shape == "tool_approval":
         several = schema.get("discriminator", {}).get("mapping")
-        return [_review(value, list(several or [schema["properties"]["type"]["const"]]), graph)]
+        allowed = list(several or [schema["properties"]["type"]["const"]])
+        return [_review(value, {"allowed_decisions": allowed}, graph)]
     return [_typed(value, schema)]
 
 
-def _review(call: Mapping[str, Any], allowed: Sequence[str], graph: Graph) -> Review:
-    name, arguments = call["name"], call["args"]
+def _review(call: Mapping[str, Any], config: Mapping[str, Any], graph: Graph) -> Review:
+    name, arguments, allowed = call["name"], call["args"], config["allowed_decisions"]
     if "approve" not in allowed and "edit" not in allowed:
-        return Review(_put(arguments, f"What should {name} answer?"), allowed)
-    schema = _schema_of(name, graph)
-    question = approving.approval_of(name, arguments, editable="edit" in allowed, schema=schema)
+        question = _put(mask_secrets(arguments), f"What should {name} answer?")
+        return Review(question, allowed, name, arguments)
+    held = held_tools.find(name, graph)
+    own = held.schema if held else {}
+    schema = held_tools.limited(own, config.get("args_schema") or (held and held.limits))
+    # With no schema, nothing would hold an edit to the tool's limits.
+    editable = "edit" in allowed and bool(schema)
+    shown = schemas.with_defaults(arguments, own)
     # The stock description repeats the arguments, and would show secrets that we mask.
     description = call.get("description", "").removesuffix(f"\n\nTool: {name}\nArgs: {arguments}")
-    return Review({**question, "context": description}, allowed)
-
-
-def _schema_of(name: str, graph: Graph) -> JsonObject | None:
-    """The middleware's interrupts leave it out, so it is read from the graph's tool node."""
-    for one in (graph, *(subgraph for _, subgraph in graph.get_subgraphs(recurse=True))):
-        for node in getattr(one, "nodes", {}).values():
-            if tool := getattr(node.bound, "tools_by_name", {}).get(name):
-                schema: JsonObject = convert_to_openai_function(tool)["parameters"]
-                return schema
-    return None
+    question = {
+        **approval_of(name, shown, editable=editable, schema=schema),
+        "context": description,
+    }
+    return Review(question, allowed, name, arguments, held.problems if held else None)
 
 
 def _typed(value: Any, schema: JsonObject) -> Inquiry:
     """Nothing in these types can say that nobody answered, so that raises."""
     question = _put(value, "The agent needs your input.")
     if schema.get("type") == "boolean":
-        return Inquiry({**question, "kind": "approval"}, lambda one: calls.answer_of(one).approved)
+        return Inquiry({**question, "kind": "approval"}, lambda one: answer_of(one).approved)
     if schema == {"type": "string"}:
-        return Inquiry(question, lambda one: calls.answer_of(one).answer)
+        return Inquiry(question, lambda one: answer_of(one).answer)
     if schema.get("type") == "object":
-        return Inquiry({**question, "form": schema}, lambda one: calls.answer_of(one).data)
+        return Inquiry({**question, "form": schema}, lambda one: answer_of(one).data)
     inner = {name: schema[name] for name in schema if name != "$defs"}
     form = {"type": "object", "properties": {"answer": inner}, "required": ["answer"]}
     form |= {"$defs": schema["$defs"]} if "$defs" in schema else {}
-    return Inquiry({**question, "form": form}, lambda one: calls.answer_of(one).data["answer"])
+    return Inquiry({**question, "form": form}, lambda one: answer_of(one).data["answer"])
 
 
 def _put(value: Any, otherwise: str) -> JsonObject:
