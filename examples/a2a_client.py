@@ -4,8 +4,7 @@ import asyncio
 import sys
 import uuid
 
-import httpx
-from a2a.client import ClientConfig, create_client
+from a2a.client import create_client
 from a2a.types import Message, Part, Role, SendMessageRequest, TaskState
 
 
@@ -16,8 +15,7 @@ async def main(url: str) -> None:
         parts=[Part(text="Which region should the new cluster go in?")],
         metadata={"askhuman": {"options": ["eu-west-1", "us-east-1"]}},
     )
-    async with httpx.AsyncClient(timeout=60) as http:
-        person = await create_client(url, ClientConfig(httpx_client=http))
+    async with await create_client(url) as person:
         async for event in person.send_message(SendMessageRequest(message=question)):
             status = event.status_update.status
             if status.HasField("message"):

@@ -77,7 +77,7 @@ def test_the_printed_settings_fail_closed_and_their_command_works(hook, person):
     assert (entry["timeout"], entry["onFailure"]) == (3600, "block")
     process = hook(prompt("PermissionRequest"), command=shlex.split(entry["command"]))
     asked = person.approves()
-    assert output_of(process)["decision"] == {"behavior": "allow"}
+    assert output_of(process)["decision"] == {"behavior": "allow", "updatedInput": DEPLOY}
     assert asked["question"] == "Let Claude Code use Bash in shop?"
     assert (asked["action"]["arguments"], asked["timeout_seconds"]) == (DEPLOY, 3600)
     assert person.asked()[0]["redeemed_at"]
@@ -100,6 +100,28 @@ def test_claudes_own_questions_are_answered_rather_than_approved(hook, person):
     person.answers(web, selected_option="eu")
     answers = {"Web?": "eu", "Data?": "ap-south"}
     assert output_of(process)["decision"]["updatedInput"] == {**asked, "answers": answers}
+
+
+@pytest.mark.parametrize("event", EVENTS)
+def test_an_approved_plan_is_shown_as_prose_and_its_input_comes_back(hook, person, event):
+    process = hook(prompt(event, "ExitPlanMode", plan := {"plan": "# Steps\n\n1. Back up"}))
+    assert person.approves()["context"].endswith(plan["plan"])
+    output = output_of(process)
+    assert output.get("decision", output)["updatedInput"] == plan
+
+
+def test_an_edit_is_shown_as_a_diff_and_an_options_preview_as_it_is(hook, person):
+    old = "\n".join(f"line {n}" for n in range(40))
+    edit = {"file_path": "a.md", "old_string": old, "new_string": old.replace("line 20", "```")}
+    hook(prompt("PreToolUse", "Edit", edit))
+    diff = person.approves()["context"]
+    assert "````diff\n--- a.md\n+++ a.md\n" in diff
+    assert " line 19\n-line 20\n+```\n line 21\n" in diff
+    assert "line 5" not in diff
+    options = [{"label": "Grid", "preview": "[*] [*]"}, {"label": "List"}]
+    questions = {"questions": [{"question": "Layout?", "options": options}]}
+    hook(prompt("PreToolUse", "AskUserQuestion", questions))
+    assert "Preview of Grid:\n\n```\n[*] [*]\n```" in person.sees()[0]["context"]
 
 
 def test_a_rejection_gives_its_reason_and_its_repeat_reaches_nobody(hook, person):

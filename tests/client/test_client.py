@@ -21,11 +21,11 @@ from askhuman import (
     HumanTimeout,
     Question,
     SyncAskHuman,
-    exchange,
     verify_callback,
     verify_message,
 )
 from askhuman.testing import ScriptedHuman
+from askhuman.transport import exchange
 from inbox.services.delivery import message_callbacks
 from tests.conversations.talk import write
 from tests.support.callers import _InProcess

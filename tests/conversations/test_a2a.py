@@ -5,6 +5,7 @@ import base64
 import json
 import logging
 import secrets
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -19,7 +20,9 @@ from google.protobuf.json_format import MessageToDict
 from askhuman_site.logs import Formatter
 from tests.conversations.talk import pending, rpc, send_task, transcript, write
 from tests.support.callers import body_of
+from tests.support.node import PACKAGE, node_command
 from tests.support.programs import eventually
+from tests.support.server import clean_environment
 
 both_stores = pytest.mark.both_stores
 versions = pytest.mark.parametrize("version", ["1.0", "0.3"])
@@ -247,7 +250,7 @@ def nobody():
 @pytest.fixture
 def secret_url(service):
     service.admin.configure(routes={"legal": {"description": "Contracts"}, "ops": []})
-    return service.run("token", "--a2a-url", "legal").stdout.strip()
+    return service.run("token", "--a2a-url", "legal").stdout.strip().removesuffix("/")
 
 
 def test_a_card_names_a_route_only_to_those_who_may_ask_it(service, nobody):
@@ -290,6 +293,45 @@ def test_a_secret_url_asks_one_recipient_and_does_nothing_else(service, secret_u
     assert secret[-20:] not in Formatter().format(record) + service.output
     service.run("token", "revoke", secret.split("_")[1])
     eventually(lambda: nobody.post(secret_url, json={}).status_code == 401)
+
+
+def test_the_javascript_client_takes_each_address_as_printed(service):
+    printed = service.run("token", "--a2a-url").stdout.strip()
+    for url, key in ((printed, ""), (f"{service.url}/a2a/default/", service.agent.key)):
+        earlier = {one["id"] for one in service.admin.requests()}
+        command = node_command(PACKAGE / "examples" / "a2a-client.ts", url)
+        environment = clean_environment(ASKHUMAN_API_KEY=key)
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as agent:
+            try:
+                [asked] = eventually(
+                    lambda seen=earlier: [
+                        one for one in service.admin.requests() if one["id"] not in seen
+                    ]
+                )
+                service.admin.answer(asked, answer="eu-west-1")
+                assert agent.communicate(timeout=30)[0] == "eu-west-1\n"
+            finally:
+                agent.kill()
+
+
+def test_the_default_python_client_outlasts_its_five_seconds_of_patience(service):
+    url = service.run("token", "--a2a-url").stdout.strip()
+
+    async def asking(config):
+        async with await create_client(url, config) as client:
+            *_, last = [one async for one in client.send_message(question("Which?", context))]
+        task = last.task if last.HasField("task") else last.status_update
+        return task.status.message.parts[0].text
+
+    async def run():
+        both = asyncio.gather(asking(ClientConfig()), asking(ClientConfig(streaming=False)))
+        await asyncio.wait([both], timeout=6.5)
+        for asked in body_of(service.agent.get(f"/v1/requests?conversation={context}"))["items"]:
+            service.admin.answer(asked, answer="eu")
+        return await both
+
+    context = secrets.token_hex(4)
+    assert asyncio.run(run()) == ["eu", "eu"]
 
 
 def test_another_agent_finds_no_task_and_no_task_holds_a_link(service, sink):

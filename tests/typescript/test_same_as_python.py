@@ -42,6 +42,9 @@ def test_tool_results_are_the_same(service):
         ("ask_human", {"question": "Well?", "callback_url": "https://example.com"}),
         ("ask_human", {"question": "Which?", "kind": "decision"}),
         ("ask_human", {"question": ""}),
+        ("ask_human", {"question": "Which?", "options": "eu, us"}),
+        ("ask_human", {"question": "Which?", "options": [{"label": "eu"}, {"label": "eu"}]}),
+        ("ask_human", {"question": "When?", "timeout_seconds": "10m"}),
         ("ask_human", "[]"),
         ("constructor", {}),
     ]

@@ -29,9 +29,8 @@ Urgency = Literal["low", "normal", "high"]
 Status = Literal["pending", "answered", "expired", "cancelled", "notified"]
 DeliveryStatus = Literal["pending", "sending", "delivered", "failed", "skipped"]
 Decision = Literal["approved", "rejected", "answered"]
-Source = Literal[
-    "inbox", "reply_link", "slack", "telegram", "sms", "whatsapp", "admin", "terminal", "policy"
-]
+# inbox, reply_link, admin, terminal, policy, or a channel's own, such as slack or sms
+Source = str
 JsonObject = dict[str, Any]
 
 APPROVAL_OPTIONS = ["Approve", "Reject"]
@@ -190,7 +189,7 @@ class Answer(Output):
     edited: bool = Field(False, description="A person changed the arguments on purpose.")
     respondent: str
     approvers: list[str] = Field([], description="Everyone whose approval counted.")
-    source: Source | str
+    source: Source
     verified: bool
     repeat_of: str | None = Field(
         None, description="The rejected request that this one repeats; nobody was asked again."

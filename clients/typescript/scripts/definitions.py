@@ -6,7 +6,8 @@ from typing import get_args
 import django
 
 from askhuman import wire
-from askhuman.tools import definitions, results
+from askhuman.operations import corrections
+from askhuman.tools import definitions, intents, results
 
 django.setup()
 
@@ -22,6 +23,16 @@ constants = {
     "WAIT_SECONDS": definitions.WAIT_SECONDS,
     "WORDING": results.WORDING,
     "RESPONSE_FIELDS": results.RESPONSE_FIELDS,
+    "LABEL_KEYS": intents.LABEL_KEYS,
+    "OPTIONS_ADVICE": intents.OPTIONS_ADVICE,
+    "CORRECTIONS": {
+        **{
+            name: value
+            for name, value in vars(corrections).items()
+            if name[0] != "_" and name.isupper()
+        },
+        "QUESTION_FIELDS": list(wire.QuestionFields.model_fields),
+    },
 }
 limits = {"MAX_DEPTH": wire.MAX_DEPTH, "MAX_ATTACHMENT_BYTES": wire.MAX_ATTACHMENT_BYTES}
 print(json.dumps({"openapi": api.get_openapi_schema(), "tools": constants, "limits": limits}))

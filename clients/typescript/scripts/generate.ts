@@ -42,7 +42,9 @@ async function wireTypes(openapi: OpenAPI3): Promise<string> {
     key === "title" && typeof value === "string" ? undefined : value,
   );
   const document = { ...openapi, paths: {}, components: { schemas } };
-  return astToString(await openapiTS(document, { defaultNonNullable: false }));
+  const types = astToString(await openapiTS(document, { defaultNonNullable: false }));
+  // Beside a plain `string`, an editor would no longer offer the known words.
+  return types.replaceAll('") | string;', '") | (string & {});');
 }
 
 function constants(values: object): string {

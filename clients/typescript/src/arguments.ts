@@ -1,6 +1,7 @@
 /** Keeps an action's arguments the same from the call, through the person, to the run. */
 
-import { invalid } from "./errors.js";
+import type { Check } from "./corrections.js";
+import { AskHumanError, invalid } from "./errors.js";
 import { isPlainObject, stringify } from "./json.js";
 import type { JsonObject } from "./types.js";
 
@@ -25,6 +26,18 @@ function refuseRounded(value: unknown, place: string): void {
 /** The approved JSON, with a `bigint` or `Date` again wherever the call had one. */
 export function withTypesOf<T>(called: T, approved: unknown, place = PLACE): T {
   return retyped(called, approved, place) as T;
+}
+
+/** What the call's own types, and then `validate`, find wrong with an edit. */
+export function checkOfEdits(called: unknown, validate: (input: unknown) => ReturnType<Check>): Check {
+  return async (edit) => {
+    try {
+      return await validate(withTypesOf(called, edit));
+    } catch (error) {
+      if (!(error instanceof AskHumanError)) throw error;
+      return [{ message: error.message.replace(`${PLACE}.`, "") }];
+    }
+  };
 }
 
 function retyped(called: unknown, approved: unknown, place: string): unknown {

@@ -1,3 +1,4 @@
+import { wait } from "./answers.js";
 import {
   conversationPath,
   type MessagesOptions,
@@ -27,6 +28,7 @@ import type {
   CommonOptions,
   CreateOptions,
   DecideOptions,
+  FormOptions,
   KeyedOptions,
   ListOptions,
   Message,
@@ -39,7 +41,7 @@ import type {
   WaitOptions,
   Wire,
 } from "./types.js";
-import { approvalIn, outcome, wait } from "./waiting.js";
+import { approvalIn, outcome } from "./waiting.js";
 
 const ATTEMPT_SECONDS = 30;
 
@@ -61,15 +63,16 @@ export class AskHuman {
   }
 
   /** Asks, and waits for the answer. With a `form`, `Data` is the type of `answer.data`. */
-  async ask<Data = unknown>(...[question, options]: Asking<AskOptions>): Promise<Answer<Data>> {
+  async ask<Data = unknown>(...[question, options]: Asking<Omit<AskOptions, "form"> & FormOptions<Data>>): Promise<Answer<Data>> {
     const { waitTimeout, ...fields } = asked(question, options);
     deadlineIn(waitTimeout); // refused before anyone is asked
-    return this.wait(await this.create(fields), { waitTimeout, signal: fields.signal });
+    const { form, signal } = fields;
+    return this.wait(await this.create(fields), { waitTimeout, form, signal });
   }
 
   /** Asks what was meant. */
   async clarify<Data = unknown>(
-    ...[question, options]: Asking<ClarifyOptions>
+    ...[question, options]: Asking<Omit<ClarifyOptions, "form"> & FormOptions<Data>>
   ): Promise<Answer<Data>> {
     return this.ask({ ...asked(question, options), kind: "clarification" });
   }
@@ -107,7 +110,7 @@ export class AskHuman {
   }
 
   /** The answer. Throws `HumanTimeout` or `HumanCancelled`; giving up leaves the request open. */
-  wait<Data = unknown>(id: string | Request, options: WaitOptions = {}): Promise<Answer<Data>> {
+  wait<Data = unknown>(id: string | Request, options: WaitOptions & FormOptions<Data> = {}): Promise<Answer<Data>> {
     return wait(this.transport, id, options);
   }
 

@@ -3,6 +3,7 @@
 import { checkArguments } from "./arguments.js";
 import { invalid } from "./errors.js";
 import { MAX_ATTACHMENT_BYTES } from "./generated/limits.js";
+import { jsonSchemaOf } from "./schemas.js";
 import type { Call, Transport } from "./transport.js";
 import type { Attachment, CallOptions, CreateOptions, Request, Upload } from "./types.js";
 
@@ -25,6 +26,7 @@ export async function create(
   retries: Pick<Call, "deadline"> = {},
 ): Promise<Request> {
   if (body.action?.arguments !== undefined) checkArguments(body.action.arguments);
+  if (body.form) body.form = jsonSchemaOf(body.form);
   if (Array.isArray(body.attachments)) {
     const ids = body.attachments.map((one) => attachmentId(transport, one, { signal }));
     body.attachments = await Promise.all(ids);
@@ -56,6 +58,8 @@ export async function upload(
     throw invalid(`${file.name} is over the limit of ${MAX_ATTACHMENT_BYTES >> 20} MB.`);
   }
   const body = new FormData();
+  // A multipart header cannot carry every name, such as one with a quotation mark.
+  body.set("name", file.name);
   body.set("file", blob, file.name);
   return transport.send("/v1/attachments", { body, signal });
 }

@@ -1,20 +1,20 @@
 /** Lets an action run only as it was approved, and only once. */
 
-import { checkArguments, withTypesOf } from "./arguments.js";
-import { create, type NewRequest } from "./creating.js";
-import { HumanCancelled, invalid } from "./errors.js";
+import { checkArguments, checkOfEdits, withTypesOf } from "./arguments.js";
+import { Asker } from "./asker.js";
+import { invalid } from "./errors.js";
 import { redeem } from "./redeeming.js";
-import { deadlineIn } from "./time.js";
-import { requestPath, type Transport } from "./transport.js";
-import type { Answer, CommonOptions, Request } from "./types.js";
-import { approvalIn, wait } from "./waiting.js";
+import { forEditing, isJsonSchema, jsonSchemaOf, validatorOf, withDefaults } from "./schemas.js";
+import type { Transport } from "./transport.js";
+import type { Answer, CommonOptions } from "./types.js";
+import { answerOf, approvalIn } from "./waiting.js";
 
 export interface AuthorizeOptions extends CommonOptions {
   /** By default, "Run NAME?". */
   question?: string | undefined;
   /** Lets the person change the arguments before approving. */
   editable?: boolean | undefined;
-  /** A JSON Schema that edited arguments must meet. */
+  /** A Zod schema or a JSON Schema that edited arguments must meet. */
   schema?: object | undefined;
 }
 
@@ -35,12 +35,8 @@ export function approvalOf(
   { question, editable = false, schema, ...fields }: Omit<AuthorizeOptions, "waitTimeout">,
 ) {
   checkArguments(args);
-  const action = {
-    name,
-    arguments: args,
-    editable,
-    schema: editable && schema ? { ...schema } : null,
-  };
+  const limits = editable && schema ? forEditing(jsonSchemaOf(schema), args) : undefined;
+  const action = { name, arguments: args, editable: editable && limits !== null, schema: limits ?? null };
   return { ...fields, question: question || `Run ${name}?`, kind: "approval", action } as const;
 }
 
@@ -50,15 +46,20 @@ export async function authorize<Arguments extends object>(
   args: Arguments,
   { waitTimeout, ...options }: AuthorizeOptions,
 ): Promise<Approval<Arguments>> {
-  deadlineIn(waitTimeout);
+  const { signal, schema } = options;
+  const asker = new Asker(transport, { waitTimeout, signal });
   checkArguments(args);
-  const called = structuredClone(args);
-  const { signal } = options;
-  const question = approvalOf(name, called, options);
-  const waiting = (request: Request) => wait(transport, request, { waitTimeout, signal });
-  const answer = await (options.idempotencyKey
-    ? create(transport, question).then(waiting)
-    : withdrawingOnFailure(transport, question, waiting));
+  const typed = schema && !isJsonSchema(schema) ? jsonSchemaOf(schema) : undefined;
+  const called = structuredClone(withDefaults(args, typed));
+  const validator = validatorOf(schema);
+  const check = checkOfEdits(called, async (edit) => (await validator?.validate(edit))?.issues ?? []);
+  let answer: Answer;
+  try {
+    answer = answerOf(await asker.outcome(await asker.ask(approvalOf(name, called, options)), check));
+  } catch (error) {
+    if (!options.idempotencyKey) await asker.withdraw().catch(() => {}); // `error` says more
+    throw error;
+  }
   const approved = withTypesOf(called, approvalIn(answer).arguments);
   await redeem(
     transport,
@@ -67,33 +68,6 @@ export async function authorize<Arguments extends object>(
     { signal },
   );
   return { ...answer, arguments: approved };
-}
-
-/** Asks and waits. If that is cut short, nothing could act on the answer, so it withdraws. */
-async function withdrawingOnFailure(
-  transport: Transport,
-  question: NewRequest,
-  waiting: (request: Request) => Promise<Answer>,
-): Promise<Answer> {
-  question.signal?.throwIfAborted();
-  const keyed = { ...question, idempotencyKey: crypto.randomUUID() };
-  let request: Request | undefined;
-  try {
-    request = await create(transport, keyed);
-    return await waiting(request);
-  } catch (error) {
-    const mayBeOpen = request ? !(error instanceof HumanCancelled) : question.signal?.aborted;
-    if (mayBeOpen) await withdraw(transport, keyed, request).catch(() => {}); // `error` says more
-    throw error;
-  }
-}
-
-async function withdraw(transport: Transport, question: NewRequest, request?: Request) {
-  const oneTry = { deadline: deadlineIn(0) };
-  // An aborted call may have been stored, and repeating it gives the id.
-  const { id } = request ?? (await create(transport, { ...question, signal: undefined }, oneTry));
-  const body = { reason: "The agent stopped waiting." };
-  await transport.send(requestPath(id, "/cancel"), { body, ...oneTry });
 }
 
 export function gated<Arguments extends object, Result>(

@@ -3,6 +3,7 @@ export type { MessagesOptions } from "./conversations.js";
 export { AskHumanError, HumanCancelled, HumanRejected, HumanTimeout } from "./errors.js";
 export type { Approval, AuthorizeOptions, GateOptions } from "./gate.js";
 export type { ToolResult } from "./results.js";
+export type { StandardSchema } from "./schemas.js";
 export {
   type DefinitionOptions,
   handleTool,

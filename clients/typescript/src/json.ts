@@ -27,6 +27,16 @@ export function parse(text: string): unknown {
   );
 }
 
+/**
+ * Drops the answer of each request in a reply that is not `answered`. A later server may take an
+ * approval back under a status that this client does not know.
+ */
+export function dropVoidAnswers(reply: unknown): void {
+  if (!isPlainObject(reply)) return;
+  if (reply.response && reply.status !== "answered") reply.response = null;
+  for (const inner of [reply.request, reply.items].flat()) dropVoidAnswers(inner);
+}
+
 /** For passing on to `stringify` only. */
 export function parseVerbatim(text: string): unknown {
   return parseWith(text, (source) => new Verbatim(source));

@@ -4,6 +4,8 @@ import { RESPONSE_FIELDS, WORDING } from "./generated/tools.js";
 import { stringify } from "./json.js";
 import type { Answer, Request } from "./types.js";
 
+const UNANSWERED = ["pending", "notified", "expired", "cancelled"] as const;
+
 export interface ToolResult {
   id?: string;
   status: Request["status"] | "error";
@@ -25,7 +27,8 @@ function outcomeOf({ response, cancellation, status, unreached }: Request): keyo
     return response.repeat_of ? "repeated" : "rejected";
   }
   if (cancellation?.by === "person") return "dismissed";
-  return status === "pending" && unreached ? "unreached" : status;
+  if (status === "pending" && unreached) return "unreached";
+  return UNANSWERED.find((known) => known === status) ?? "unknown";
 }
 
 export function messageFor(request: Request): string {

@@ -1,7 +1,7 @@
 /** Makes one call, through restarts, proxy errors and rate limits. Every call is safe to repeat. */
 
 import { AskHumanError, type Details, invalid } from "./errors.js";
-import { isPlainObject, parse, stringify } from "./json.js";
+import { dropVoidAnswers, isPlainObject, parse, stringify } from "./json.js";
 import { deadlineIn, now, pause } from "./time.js";
 import type { CallOptions, Request } from "./types.js";
 
@@ -97,6 +97,7 @@ export class Transport {
     if (!response.ok) throw this.#refusal(response, text);
     const reply = objectIn(text, call.parse);
     if (!reply) throw new AskHumanError(`The reply from ${this.#url} is not AskHuman's.`);
+    dropVoidAnswers(reply);
     return reply;
   }
 

@@ -1,4 +1,5 @@
 import type { components } from "./generated/wire.js";
+import type { StandardSchema } from "./schemas.js";
 
 export type Wire = components["schemas"];
 export type JsonObject = Record<string, unknown>;
@@ -23,10 +24,15 @@ type OrUndefined<T> = { [Key in keyof T]: T[Key] | undefined };
 export interface QuestionFields
   extends OrUndefined<Omit<Wire["Question"], "question" | "options" | "form" | "attachments">> {
   options?: readonly string[] | undefined;
-  /** A JSON Schema for a typed answer, which comes back as `answer.data`. */
+  /** A Zod schema or a JSON Schema for a typed answer, which comes back as `answer.data`. */
   form?: object | null | undefined;
   /** Files to upload, or the ids of files that were uploaded before. */
   attachments?: readonly (Upload | Attachment | string)[] | undefined;
+}
+
+export interface FormOptions<Data> {
+  /** An answer that a Zod schema refuses goes back to the person, as a new request. */
+  form?: StandardSchema<Data> | object | null | undefined;
 }
 
 export interface CallOptions {

@@ -39,25 +39,19 @@ async function poll(transport: Transport, request: Request, until: number, signa
   }
 }
 
-export async function wait<Data>(
-  transport: Transport,
-  asked: string | Request,
-  options: WaitOptions,
-): Promise<Answer<Data>> {
-  try {
-    return answerOf(await outcome(transport, asked, options));
-  } catch (error) {
-    throw error instanceof Unavailable ? new HumanTimeout(asked as string, false, error) : error;
-  }
-}
-
 /** The request's answer, or the error that says why it has none. */
-function answerOf<Data>(request: Request): Answer<Data> {
+export function answerOf<Data>(request: Request): Answer<Data> {
   if (request.status === "cancelled") throw new HumanCancelled(request);
   if (request.status === "notified") {
     throw new AskHumanError("A notification takes no answer.", { requestId: request.id });
   }
-  if (!request.response) throw new HumanTimeout(request.id, request.status === "expired");
+  if (request.status === "pending" || request.status === "expired") {
+    throw new HumanTimeout(request.id, request.status === "expired");
+  }
+  if (request.status !== "answered" || !request.response) {
+    const message = `The request has the unknown status ${request.status}; upgrade the client.`;
+    throw new AskHumanError(message, { code: "unknown_status", requestId: request.id });
+  }
   return request.response as Answer<Data>;
 }
 

@@ -1,7 +1,7 @@
 /** Checks callbacks and webhook notices, which follow Standard Webhooks. */
 
 import { AskHumanError, invalid } from "./errors.js";
-import { parse } from "./json.js";
+import { dropVoidAnswers, parse } from "./json.js";
 import type { Message, Request } from "./types.js";
 
 const TOLERANCE_SECONDS = 300;
@@ -49,7 +49,9 @@ export async function verifyWebhook(
   if (!(Math.abs(Date.now() / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS)) {
     throw unverified("The webhook's timestamp is more than five minutes from this clock.");
   }
-  return { ...(parse(text) as WebhookEvent), id };
+  const event = parse(text) as WebhookEvent;
+  dropVoidAnswers(event.data);
+  return { ...event, id };
 }
 
 async function importSecret(secret: string): Promise<CryptoKey> {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, type ModelMessage, stepCountIs, streamText, type ToolSet, tool } from "ai";
+import { generateText, jsonSchema, type ModelMessage, stepCountIs, streamText, type ToolSet, tool } from "ai";
 import { AskHuman } from "askhuman";
 import { askHumanTools, type ToolApprovalOptions, ToolApprovals } from "askhuman/ai";
 import { z } from "zod";
@@ -164,8 +164,59 @@ test("an edit must pass the tool's own schema", async () => {
   const request = await opened(conversation);
   await assert.rejects(answer(request, { approved: true, arguments: { amount: "all" } }), /amount/);
   await answer(request, { approved: true, arguments: { amount: 13 } });
-  assert.match(`${(await resumed(tools, messages, await deciding)).told.call_0}`, /is unlucky/);
-  assert.deepEqual(ran, []);
+  const again = await opened(conversation);
+  assert.match(again.context, /amount: is unlucky/);
+  assert.deepEqual(again.action?.arguments, { amount: 13 });
+  await answer(again, { approved: true, arguments: { amount: 14 } });
+  assert.match(`${(await resumed(tools, messages, await deciding)).told.call_0}`, /on purpose/);
+  assert.deepEqual(ran, [14]);
+  const spent = (await requestsIn(conversation)).map((one) => Boolean(one.redeemed_at));
+  assert.deepEqual(spent, [true, false]);
+});
+
+test("a recursive tool is asked about, with its defaults", async () => {
+  const conversation = newName();
+  const properties = {
+    amount: { type: "number" },
+    urgent: { type: "boolean", default: true },
+    parts: { type: "array", items: { $ref: "#" } },
+  } as const;
+  const inputSchema = jsonSchema({ type: "object", properties });
+  const refund = tool({ inputSchema, needsApproval: true, execute: (input) => input });
+  const approvals = new ToolApprovals(human, { refund }, { conversation, editable: true });
+  const messages = await paused(approvals.tools, [10]);
+  const deciding = approvals.decide(messages);
+  const request = await opened(conversation);
+  assert.deepEqual(request.action?.arguments, { amount: 10, urgent: true });
+  await assert.rejects(answer(request, { approved: true, arguments: { amount: 5, parts: [] } }));
+  await answer(request, { approved: true, arguments: { amount: 5, urgent: false } });
+  const { told } = await resumed(approvals.tools, messages, await deciding);
+  assert.match(`${told.call_0}`, /"result":\{"amount":5,"urgent":false\}/);
+});
+
+test("a call that the rules refuse does not run, and the model hears why", async (t) => {
+  const refusals = [
+    [422, "unclear_argument", "/requests"],
+    [409, "approval_void", "/redeem"],
+  ] as const;
+  for (const [status, code, path] of refusals) {
+    const conversation = newName();
+    const refusing = new AskHuman({
+      fetch: async (url, init) =>
+        url.endsWith(path)
+          ? Response.json({ detail: "Because of amount.", code }, { status })
+          : fetch(url, init),
+    });
+    const execute = t.mock.fn(() => "Refunded.");
+    const refund = tool({ inputSchema: Refund, needsApproval: true, execute });
+    const approvals = new ToolApprovals(refusing, { refund }, { conversation });
+    const messages = await paused(approvals.tools, [10]);
+    const deciding = approvals.decide(messages);
+    if (status === 409) await answering(conversation, { approved: true }, deciding);
+    const { told } = await resumed(approvals.tools, messages, await deciding);
+    assert.match(`${told.call_0}`, /Because of amount.*was not run/);
+    assert.equal(execute.mock.callCount(), 0);
+  }
 });
 
 test("a tool that runs elsewhere is redeemed before it is approved", async () => {

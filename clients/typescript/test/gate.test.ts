@@ -102,11 +102,16 @@ test("an edit is what runs, however its numbers are spelled", async () => {
   assert.deepEqual(ran, [{ account: 9007199254740995n, amount: 10 }]);
 });
 
-test("an edit that a number would round does not run", async () => {
+test("an edit that a number would round comes back, and does not run", async () => {
   const { conversation, ran, decided } = gate({ editable: true });
   const edit = { approved: true, arguments: { account: 9007199254740993n } };
-  await assert.rejects(decided({ account: 1 }, edit), /account was edited to 9007199254740993/);
-  assert.deepEqual([ran, (await requestsIn(conversation))[0]?.redeemed_at], [[], null]);
+  const running = decided({ account: 1 }, edit).catch((error) => error);
+  const again = await opened(conversation, (one) => one.context !== "");
+  assert.match(again.context, /account was edited to 9007199254740993/);
+  await answer(again, { approved: false });
+  assert.ok((await running) instanceof HumanRejected);
+  assert.deepEqual(ran, []);
+  assert.ok((await requestsIn(conversation)).every((one) => !one.redeemed_at));
 });
 
 test("only the approved arguments redeem", async () => {

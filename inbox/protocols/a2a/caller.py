@@ -36,7 +36,9 @@ class Address:
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if found := _PATH.fullmatch(path):
             return cls(**found.groupdict())
-        raise NotFound("An A2A address is /a2a/RECIPIENT; /a2a/default is the default route.")
+        raise NotFound(
+            "An A2A address is /a2a/RECIPIENT/, with its last slash; /a2a/default/ is the default."
+        )
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class Call:
     params: Any
     # One that HTTP has a status for, and JSON-RPC no code.
     http_refusal: Refusal | None = None
+    is_waiting: bool = False  # for a person
 
     @contextmanager
     def errors_translated(self) -> Iterator[None]:
@@ -94,6 +95,7 @@ class Call:
 
     async def outcome(self, task: Task) -> Task:
         """The task once it has ended, or as it stands if the server is stopping."""
+        self.is_waiting = True
         with self.errors_translated():
             while task.status.state == TaskState.TASK_STATE_WORKING and not waiting.room.closing:
                 read = partial(self._read_for_wait, task.id)

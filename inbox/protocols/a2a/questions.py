@@ -8,6 +8,8 @@ from typing import Any
 from a2a.types import SendMessageRequest
 
 from askhuman import wire
+from askhuman.errors import AskHumanError
+from askhuman.tools import intents
 from inbox.models import Request
 from inbox.protocols.a2a.caller import Caller
 from inbox.services.common.errors import Invalid, validated
@@ -28,8 +30,7 @@ def ask(caller: Caller, sent: SendMessageRequest, params: wire.JsonObject) -> Re
     if len(files) > 10:
         raise Invalid("A message may hold at most 10 files.")
     fields = {
-        **_settings(params),
-        **_prose(sent, params["message"]["parts"]),
+        **_as_meant({**_settings(params), **_prose(sent, params["message"]["parts"])}),
         "recipient": a2a_urls.route_for(caller.agent, recipient) and recipient,
         "conversation": message.context_id or f"a2a-{digest[:16]}",
         "attachments": [
@@ -50,6 +51,13 @@ def _settings(params: wire.JsonObject) -> wire.JsonObject:
             raise Invalid(f"metadata.askhuman is an object with any of: {', '.join(_SETTABLE)}.")
         settings |= given
     return settings
+
+
+def _as_meant(fields: wire.JsonObject) -> wire.JsonObject:
+    try:
+        return intents.as_meant(fields)
+    except AskHumanError as error:
+        raise Invalid(f"metadata.askhuman.{error.detail}") from None
 
 
 def _name(filename: str, media_type: str) -> str:

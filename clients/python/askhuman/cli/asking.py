@@ -222,7 +222,7 @@ def _finish(request: wire.Request) -> None:
     print_request(request)
     if request.status not in _EXIT_CODES:
         raise AskHumanError(
-            f"The request is {request.status}, a status that this client does not know."
+            f"The request has the unknown status {request.status}; upgrade the client."
         )
     is_rejected = request.response is not None and not request.response
     raise typer.Exit(_REJECTED if is_rejected else _EXIT_CODES[request.status])

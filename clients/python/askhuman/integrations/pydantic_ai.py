@@ -36,7 +36,7 @@ from askhuman.operations.corrections import Problem
 from askhuman.text import mask_secrets
 from askhuman.tools.definitions import tool_definitions
 from askhuman.tools.handling import call_key
-from askhuman.tools.intents import question_of
+from askhuman.tools.intents import json_object, question_of
 from askhuman.tools.results import error_result, message_for, result_for
 from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject, Request
@@ -132,9 +132,10 @@ class HumanInTheLoop(AbstractCapability[Any]):
         if not approval:
             return await handler(args)
         if not approval["notice"]:
-            whole = _completed(call, tool_def, approval)
-            # Pydantic reads JSON text less strictly than Python values.
-            return await handler(json.dumps(whole) if isinstance(args, str) else whole)
+            made = _made_defaults(call, tool_def, approval)
+            return await handler(
+                json.dumps({**json_object(args or {}, "args"), **made}) if made else args
+            )
         while approval["notice"]:
             try:
                 return await handler(json.dumps(approval["arguments"]))
@@ -223,7 +224,10 @@ class HumanInTheLoop(AbstractCapability[Any]):
         shown = schemas.with_defaults(call.args_as_dict(), schema)
         # A schema leaves out what a `default_factory` makes.
         validated = requests.validated_args.get(call.tool_call_id, {})
-        for name, one in schema.get("properties", {}).items():
+        properties = schema.get("properties", {})
+        if len(validated) == 1 and not validated.keys() & properties.keys():
+            [validated] = validated.values()  # the tool's one parameter is a model
+        for name, one in properties.items():
             if name in validated and "default" not in one and not one.get("writeOnly"):
                 shown.setdefault(name, validated[name])
         question = approval_of(
@@ -274,12 +278,10 @@ def _approval_in(ctx: RunContext[Any]) -> JsonObject | None:
     return (ctx.tool_call_metadata or {}).get(_OURS) if ctx.tool_call_approved else None
 
 
-def _completed(call: ToolCallPart, tool: ToolDefinition, approval: JsonObject) -> JsonObject:
-    """The call's arguments, with the defaults that were made for the person to see."""
-    called = call.args_as_dict()
-    known = schemas.with_defaults(called, tool.parameters_json_schema)
-    approved = approval["arguments"]
-    return {**called, **{name: approved[name] for name in approved if name not in known}}
+def _made_defaults(call: ToolCallPart, tool: ToolDefinition, approval: JsonObject) -> JsonObject:
+    """What a `default_factory` made for the person to see. It might make another now."""
+    known = schemas.with_defaults(call.args_as_dict(), tool.parameters_json_schema)
+    return {name: value for name, value in approval["arguments"].items() if name not in known}
 
 
 def _to_redeem(call: ToolCallPart, tool: ToolDefinition, approval: JsonObject) -> JsonObject:
@@ -287,7 +289,7 @@ def _to_redeem(call: ToolCallPart, tool: ToolDefinition, approval: JsonObject) -
     approved: JsonObject = approval["arguments"]
     if approval["notice"]:
         return approved
-    called = _completed(call, tool, approval)
+    called = {**call.args_as_dict(), **_made_defaults(call, tool, approval)}
     both = {
         wire.canonical(schemas.with_defaults(one, tool.parameters_json_schema))
         for one in (called, approved)

@@ -63,9 +63,7 @@ def answer_of(request: Request, form: type[BaseModel] | None = None) -> Answer:
     if request.status in ("pending", "expired"):
         raise HumanTimeout(request.id, expired=request.status == "expired")
     if request.response is None:
-        detail = (
-            f"Request {request.id} is {request.status}, a status that this client does not know."
-        )
+        detail = f"The request has the unknown status {request.status}; upgrade the client."
         raise AskHumanError(detail, code="unknown_status", request_id=request.id)
     if form is None:
         return request.response

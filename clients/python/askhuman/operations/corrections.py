@@ -17,11 +17,12 @@ from askhuman.text import is_secret_name
 from askhuman.wire import JsonObject, Request
 
 MAX_TRIES = 5
-_LEAD = "**The agent could not use the last answer.** Please correct it:"
-_END = "\n\n---\n\n"
-_LEAST_SECONDS = 300
-_MAX_LISTED = 20
-_MAX_MESSAGE_CHARACTERS = 500
+LEAD = "**The agent could not use the last answer.** Please correct it:"
+END = "\n\n---\n\n"
+ENTER_AGAIN = "A secret is not kept, so enter it again"
+LEAST_SECONDS = 300
+MAX_LISTED = 20
+MAX_MESSAGE_CHARACTERS = 500
 _MARKUP = re.compile(r"[\\`*\[\]<>~&]|\b_|_\b")
 
 
@@ -88,13 +89,19 @@ def question_again(request: Request, problems: Sequence[Problem], tries: int) ->
     question = request.model_dump(include={*wire.QuestionFields.model_fields, "action"})
     question["context"] = _context(request.context, problems)
     if request.form is not None:
-        question["form"] = _marked(request.form, problems, _without_secrets(answer.data))
+        kept = _without_secrets(answer.data)
+        dropped = [
+            Problem((name,), ENTER_AGAIN)
+            for name in answer.data
+            if kept.get(name) != answer.data[name]
+        ]
+        question["form"] = _marked(request.form, [*problems, *dropped], kept)
     elif action := question["action"]:
         action["arguments"] = answer.arguments
         action["schema"] = action["schema"] and _marked(action["schema"], problems, {})
     if request.expires_at and request.timeout_seconds:
         left = (request.expires_at - answer.timestamp).total_seconds()
-        question["timeout_seconds"] = min(max(round(left), _LEAST_SECONDS), request.timeout_seconds)
+        question["timeout_seconds"] = min(max(round(left), LEAST_SECONDS), request.timeout_seconds)
     digest = hashlib.sha256(wire.canonical([request.id, question]).encode()).hexdigest()
     return {**question, "idempotency_key": digest}
 
@@ -106,13 +113,13 @@ def mismatch(request: Request, problems: Sequence[Problem]) -> AskHumanError:
 
 
 def _context(earlier: str, problems: Sequence[Problem]) -> str:
-    own = earlier.partition(_END)[2] if earlier.startswith(_LEAD) else earlier
-    lines = ["- " + _MARKUP.sub(r"\\\g<0>", _short(str(one))) for one in problems[:_MAX_LISTED]]
-    return "\n".join([_LEAD, "", *lines]) + (own and _END + own)
+    own = earlier.partition(END)[2] if earlier.startswith(LEAD) else earlier
+    lines = ["- " + _MARKUP.sub(r"\\\g<0>", _short(str(one))) for one in problems[:MAX_LISTED]]
+    return "\n".join([LEAD, "", *lines]) + (own and END + own)
 
 
 def _short(text: str) -> str:
-    return " ".join(text.split())[:_MAX_MESSAGE_CHARACTERS]
+    return " ".join(text.split())[:MAX_MESSAGE_CHARACTERS]
 
 
 def _marked(schema: JsonObject, problems: Sequence[Problem], entered: JsonObject) -> JsonObject:
@@ -123,9 +130,11 @@ def _marked(schema: JsonObject, problems: Sequence[Problem], entered: JsonObject
     for name, one in schema["properties"].items():
         if isinstance(one, dict):
             one = {keyword: one[keyword] for keyword in one if keyword != "x-error"}
-            if name in entered and not one.get("writeOnly"):
-                one["default"] = entered[name]
             here = [Problem(p.place[1:], p.message) for p in problems if p.place[:1] == (name,)]
+            if name in entered and one.get("writeOnly"):
+                here.append(Problem((), ENTER_AGAIN))
+            elif name in entered:
+                one["default"] = entered[name]
             if here:
                 one["x-error"] = _short("; ".join(map(str, here)))
         properties[name] = one

@@ -18,8 +18,8 @@ from askhuman.wire import JsonObject
 Arguments = Mapping[str, Any] | str | None
 
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
-_LABEL_KEYS = ("label", "title", "text", "name", "value")
-_OPTIONS_ADVICE = 'options must be a list of texts, such as ["Postgres", "BigQuery"].'
+LABEL_KEYS = ("label", "title", "text", "name", "value")
+OPTIONS_ADVICE = 'options must be a list of texts, such as ["Postgres", "BigQuery"].'
 
 
 @dataclass(frozen=True)
@@ -126,13 +126,13 @@ def _options(sent: Any) -> dict[str, str]:
         with suppress(ValueError):
             sent = from_json(sent, allow_inf_nan=False)
     if not isinstance(sent, list):
-        raise AskHumanError(_OPTIONS_ADVICE)
+        raise AskHumanError(OPTIONS_ADVICE)
     options = {}
     for one in sent:
         described = one if isinstance(one, dict) else {"label": one}
-        label = next((described[key] for key in _LABEL_KEYS if key in described), None)
+        label = next((described[key] for key in LABEL_KEYS if key in described), None)
         if not isinstance(label, str | int | float):
-            raise AskHumanError(_OPTIONS_ADVICE)
+            raise AskHumanError(OPTIONS_ADVICE)
         label = label.strip() if isinstance(label, str) else json.dumps(label)
         note = described.get("description")
         if label in options and isinstance(one, dict):

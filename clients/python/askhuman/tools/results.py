@@ -37,7 +37,7 @@ WORDING = {
     # For a gated tool whose approval could not be redeemed.
     "not_run": "{detail} The tool was not run this time.",
     # For a gated tool that nobody could be asked about.
-    "not_asked": "{detail} Nobody was asked, and the tool was not run. Correct the call and try again.",
+    "not_asked": "{detail} Nobody was asked, and the tool was not run. Correct the call.",
 }
 RESPONSE_FIELDS = (
     *("answer", "selected_option", "approved", "data", "arguments", "edited"),

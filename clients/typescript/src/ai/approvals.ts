@@ -8,13 +8,16 @@ import {
   type ToolModelMessage,
   type ToolSet,
 } from "ai";
-import { checkArguments, withTypesOf } from "../arguments.js";
+import { checkArguments, checkOfEdits, withTypesOf } from "../arguments.js";
+import { Asker } from "../asker.js";
 import type { AskHuman } from "../client.js";
+import type { NewRequest } from "../creating.js";
 import { AskHumanError, HumanTimeout, invalid } from "../errors.js";
 import { approvalOf } from "../gate.js";
 import { canonical } from "../json.js";
 import { callKey } from "../keys.js";
 import { messageFor, word } from "../results.js";
+import { type Problem, withDefaults } from "../schemas.js";
 import { deadlineIn } from "../time.js";
 import type { CommonOptions, JsonObject, Request, WaitOptions } from "../types.js";
 import { answeredApproval, openApprovals, type PausedCall } from "./messages.js";
@@ -92,14 +95,17 @@ export class ToolApprovals<Tools extends ToolSet> {
   }
 
   async #approved(call: PausedCall, options: WaitOptions): Promise<Request> {
-    const asked = await this.#ask(call, options).catch(notRunIfRefused);
-    const request = await this.#human.outcome(asked, options);
+    const asker = new Asker(this.#human.transport, options);
+    const check = checkOfEdits(call.input, (edit) => this.#problems(call.toolName, edit));
+    const request = await this.#question(call)
+      .then(async (question) => asker.outcome(await asker.ask(question), check))
+      .catch(notRunIfRefused);
     if (request.status === "pending") throw new HumanTimeout(request.id, false);
     if (request.response?.approved !== true) throw new NotRun(messageFor(request));
     return request;
   }
 
-  async #ask(call: PausedCall, { signal }: WaitOptions): Promise<Request> {
+  async #question(call: PausedCall): Promise<NewRequest> {
     const { toolName, input } = call;
     checkArguments(input);
     const { question, context, ...fields } = this.#options;
@@ -108,17 +114,15 @@ export class ToolApprovals<Tools extends ToolSet> {
     const editable = fields.editable && this.#runsHere(call);
     // The SDK's random id is kept in the messages, so it stands in for a run with no name.
     const run = fields.conversation || call.approvalId;
-    return this.#human.create(
-      approvalOf(toolName, input, {
-        ...fields,
-        question: text(question),
-        context: text(context),
-        editable,
-        schema: editable ? await this.#schemaOf(toolName).jsonSchema : undefined,
-        idempotencyKey: await callKey(run, call.place, toolName, input),
-        signal,
-      }),
-    );
+    const schema = await this.#schemaOf(toolName).jsonSchema;
+    return approvalOf(toolName, withDefaults(input, schema), {
+      ...fields,
+      question: text(question),
+      context: text(context),
+      editable,
+      schema: { ...schema },
+      idempotencyKey: await callKey(run, call.place, toolName, input),
+    });
   }
 
   #schemaOf(toolName: string) {
@@ -130,7 +134,6 @@ export class ToolApprovals<Tools extends ToolSet> {
     const approved = request.response?.arguments;
     try {
       const input = withTypesOf(call.input, approved);
-      if (request.response?.edited) await this.#checkEdit(call.toolName, input);
       await this.#human.redeem(request.id, call.toolName, approved, { signal });
       return input;
     } catch (error) {
@@ -139,14 +142,15 @@ export class ToolApprovals<Tools extends ToolSet> {
   }
 
   /** A schema in code may refuse more than its JSON Schema does, or transform what it takes. */
-  async #checkEdit(toolName: string, input: unknown): Promise<void> {
+  async #problems(toolName: string, input: unknown): Promise<readonly Problem[]> {
     const result = await this.#schemaOf(toolName).validate?.(input);
-    if (result && !result.success) {
-      throw invalid(`The person's edit does not fit the tool: ${result.error.message}`);
+    if (result?.success === false) {
+      // Zod's error has its issues, and the SDK wraps those of another library.
+      const { issues, cause, message } = result.error as Error & { issues?: Problem[] };
+      return issues ?? (Array.isArray(cause) ? cause : [{ message }]);
     }
-    if (result && canonical(result.value) !== canonical(input)) {
-      throw invalid("The tool's schema would change the arguments that the person approved.");
-    }
+    const isChanged = result && canonical(result.value) !== canonical(input);
+    return isChanged ? [{ message: "The tool's schema would change these arguments" }] : [];
   }
 
   #guard(toolName: string, tool: ToolSet[string]) {
@@ -185,8 +189,11 @@ class NotRun extends AskHumanError {}
 
 /** What is wrong with this one call goes to the model. An outage or a bad key goes to the host. */
 function notRunIfRefused(error: unknown): never {
-  const isOfTheCall =
-    error instanceof AskHumanError &&
-    (error.statusCode ? [409, 413].includes(error.statusCode) : error.code === "invalid");
-  throw isOfTheCall ? new NotRun(word("not_run", { detail: error.message })) : error;
+  if (!(error instanceof AskHumanError)) throw error;
+  const { code, statusCode, message: detail } = error;
+  if (code === "unclear_argument") throw new NotRun(word("not_asked", { detail }));
+  const isOfTheCall = statusCode
+    ? [409, 413].includes(statusCode)
+    : code === "invalid" || code === "edit_mismatch";
+  throw isOfTheCall ? new NotRun(word("not_run", { detail })) : error;
 }

@@ -900,10 +900,12 @@ export const WORDING = {
   "expired": "The request expired, and nobody decided. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "cancelled": "The request was withdrawn, and nobody decided. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "dismissed": "A person closed the request without deciding. This is neither an approval nor a rejection. Do not do anything that depended on it.",
+  "unknown": "The request has a status that this client does not know. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "reason": "Reason: {reason}",
   "note": "Note: {reason}",
   "error": "{detail} This is an error, not an answer or an approval.",
-  "not_run": "{detail} The tool was not run this time."
+  "not_run": "{detail} The tool was not run this time.",
+  "not_asked": "{detail} Nobody was asked, and the tool was not run. Correct the call."
 } as const;
 
 export const RESPONSE_FIELDS = [
@@ -917,3 +919,37 @@ export const RESPONSE_FIELDS = [
   "verified",
   "repeat_of"
 ] as const;
+
+export const LABEL_KEYS = [
+  "label",
+  "title",
+  "text",
+  "name",
+  "value"
+] as const;
+
+export const OPTIONS_ADVICE = "options must be a list of texts, such as [\"Postgres\", \"BigQuery\"]." as const;
+
+export const CORRECTIONS = {
+  "MAX_TRIES": 5,
+  "LEAD": "**The agent could not use the last answer.** Please correct it:",
+  "END": "\n\n---\n\n",
+  "LEAST_SECONDS": 300,
+  "MAX_LISTED": 20,
+  "MAX_MESSAGE_CHARACTERS": 500,
+  "QUESTION_FIELDS": [
+    "question",
+    "kind",
+    "context",
+    "options",
+    "allow_other",
+    "recipient",
+    "urgency",
+    "timeout_seconds",
+    "conversation",
+    "metadata",
+    "form",
+    "attachments",
+    "callback_url"
+  ]
+} as const;

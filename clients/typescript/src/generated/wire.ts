@@ -67,8 +67,7 @@ export interface components {
              * @default []
              */
             approvers: string[];
-            /** @enum {string} */
-            source: "inbox" | "reply_link" | "slack" | "telegram" | "sms" | "whatsapp" | "admin" | "terminal" | "policy";
+            source: ("inbox" | "reply_link" | "slack" | "telegram" | "sms" | "whatsapp" | "admin" | "terminal" | "policy") | (string & {});
             verified: boolean;
             /** @description The rejected request that this one repeats; nobody was asked again. */
             repeat_of: string | null;
@@ -81,15 +80,13 @@ export interface components {
             size: number;
         };
         Cancellation: {
-            /** @enum {string} */
-            by: "agent" | "person" | "system";
+            by: ("agent" | "person" | "system") | (string & {});
             /** @default  */
             reason: string;
         };
         Delivery: {
             channel: string;
-            /** @enum {string} */
-            status: "pending" | "sending" | "delivered" | "failed" | "skipped";
+            status: ("pending" | "sending" | "delivered" | "failed" | "skipped") | (string & {});
             attempts: number;
             error: string | null;
         };
@@ -244,8 +241,7 @@ export interface components {
             attachments: string[];
             callback_url: string | null;
             id: string;
-            /** @enum {string} */
-            status: "pending" | "answered" | "expired" | "cancelled" | "notified";
+            status: ("pending" | "answered" | "expired" | "cancelled" | "notified") | (string & {});
             /** @default  */
             agent: string;
             action: components["schemas"]["Action"] | null;

@@ -1,0 +1,85 @@
+/** Sees a request through to an answer that the agent can use. */
+
+import { after, type Check, problemsWith, questionAgain } from "./corrections.js";
+import { create, type NewRequest } from "./creating.js";
+import { AskHumanError } from "./errors.js";
+import { callKey } from "./keys.js";
+import { deadlineIn, now } from "./time.js";
+import { requestPath, type Transport } from "./transport.js";
+import type { Request, WaitOptions } from "./types.js";
+import { outcome } from "./waiting.js";
+
+/** Asks on behalf of one caller, who waits for `waitTimeout` in all. */
+export class Asker {
+  readonly #transport: Transport;
+  readonly #signal: AbortSignal | undefined;
+  #timeLeft: number | null | undefined;
+  #open: Request | undefined;
+  #unconfirmed: NewRequest | undefined;
+
+  constructor(transport: Transport, { waitTimeout, signal }: WaitOptions) {
+    deadlineIn(waitTimeout); // refused before anyone is asked
+    this.#transport = transport;
+    this.#signal = signal;
+    this.#timeLeft = waitTimeout;
+  }
+
+  /** A tool whose schema the service refuses is asked about without editing. */
+  async ask(question: NewRequest): Promise<Request> {
+    const { action, idempotencyKey } = question;
+    try {
+      return await this.#create(question);
+    } catch (error) {
+      const isRefused = error instanceof AskHumanError && error.statusCode === 422;
+      if (!action || !isRefused || !error.message.startsWith("action.schema")) throw error;
+    }
+    return this.#create({
+      ...question,
+      action: { ...action, editable: false, schema: null },
+      // A replay tries the first key again, with the input that was refused.
+      idempotencyKey: idempotencyKey && (await callKey(idempotencyKey, null, "not editable", null)),
+    });
+  }
+
+  async #create(question: NewRequest): Promise<Request> {
+    this.#signal?.throwIfAborted();
+    const idempotencyKey = question.idempotencyKey ?? crypto.randomUUID();
+    this.#unconfirmed = { ...question, idempotencyKey, signal: undefined };
+    this.#open = await create(this.#transport, { ...this.#unconfirmed, signal: this.#signal });
+    this.#unconfirmed = undefined;
+    return this.#open;
+  }
+
+  /** As the client's `outcome`, but the person is asked again about what `check` finds wrong. */
+  async outcome(asked: string | Request, check?: Check): Promise<Request> {
+    const first = await this.#outcome(asked);
+    let request = first;
+    for (let tries = 1; ; tries++) {
+      const problems = await problemsWith(request, check);
+      if (!problems.length) return request;
+      const again = await this.ask(await questionAgain(request, problems, tries));
+      request = after(first, await this.#outcome(again));
+    }
+  }
+
+  async #outcome(asked: string | Request): Promise<Request> {
+    const started = now();
+    const options = { waitTimeout: this.#timeLeft, signal: this.#signal };
+    const request = await outcome(this.#transport, asked, options);
+    this.#timeLeft &&= Math.max(0, this.#timeLeft - (now() - started));
+    if (["answered", "expired", "cancelled"].includes(request.status)) this.#open = undefined;
+    return request;
+  }
+
+  /** For a request that no later call could take up, so that nobody answers in vain. */
+  async withdraw(): Promise<void> {
+    const oneTry = { deadline: deadlineIn(0) };
+    // An aborted call may have been stored, and repeating it gives the id.
+    if (this.#unconfirmed && this.#signal?.aborted) {
+      this.#open = await create(this.#transport, this.#unconfirmed, oneTry);
+    }
+    if (!this.#open) return;
+    const body = { reason: "The agent stopped waiting." };
+    await this.#transport.send(requestPath(this.#open, "/cancel"), { body, ...oneTry });
+  }
+}
