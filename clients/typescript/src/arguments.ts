@@ -29,7 +29,10 @@ export function withTypesOf<T>(called: T, approved: unknown, place = PLACE): T {
 }
 
 /** What the call's own types, and then `validate`, find wrong with an edit. */
-export function checkOfEdits(called: unknown, validate: (input: unknown) => ReturnType<Check>): Check {
+export function checkOfEdits(
+  called: unknown,
+  validate: (input: unknown) => ReturnType<Check>,
+): Check {
   return async (edit) => {
     try {
       return await validate(withTypesOf(called, edit));

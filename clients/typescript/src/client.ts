@@ -63,7 +63,9 @@ export class AskHuman {
   }
 
   /** Asks, and waits for the answer. With a `form`, `Data` is the type of `answer.data`. */
-  async ask<Data = unknown>(...[question, options]: Asking<Omit<AskOptions, "form"> & FormOptions<Data>>): Promise<Answer<Data>> {
+  async ask<Data = unknown>(
+    ...[question, options]: Asking<Omit<AskOptions, "form"> & FormOptions<Data>>
+  ): Promise<Answer<Data>> {
     const { waitTimeout, ...fields } = asked(question, options);
     deadlineIn(waitTimeout); // refused before anyone is asked
     const { form, signal } = fields;
@@ -110,7 +112,10 @@ export class AskHuman {
   }
 
   /** The answer. Throws `HumanTimeout` or `HumanCancelled`; giving up leaves the request open. */
-  wait<Data = unknown>(id: string | Request, options: WaitOptions & FormOptions<Data> = {}): Promise<Answer<Data>> {
+  wait<Data = unknown>(
+    id: string | Request,
+    options: WaitOptions & FormOptions<Data> = {},
+  ): Promise<Answer<Data>> {
     return wait(this.transport, id, options);
   }
 

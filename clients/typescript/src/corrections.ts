@@ -10,7 +10,8 @@ import type { JsonObject, Request } from "./types.js";
 
 const { LEAD, END, MAX_TRIES, LEAST_SECONDS, MAX_LISTED, MAX_MESSAGE_CHARACTERS } = CORRECTIONS;
 
-const SECRET_NAME = /pass_?(w(or)?d|phrase)|secret|credential|authorization|cookie|token|(api|access|private|signing|encryption)[ _-]?key/i;
+const SECRET_NAME =
+  /pass_?(w(or)?d|phrase)|secret|credential|authorization|cookie|token|(api|access|private|signing|encryption)[ _-]?key/i;
 
 /** Given a form's data, or edited arguments. */
 export type Check = (value: JsonObject) => Promise<readonly Problem[]>;

@@ -36,7 +36,12 @@ export function approvalOf(
 ) {
   checkArguments(args);
   const limits = editable && schema ? forEditing(jsonSchemaOf(schema), args) : undefined;
-  const action = { name, arguments: args, editable: editable && limits !== null, schema: limits ?? null };
+  const action = {
+    name,
+    arguments: args,
+    editable: editable && limits !== null,
+    schema: limits ?? null,
+  };
   return { ...fields, question: question || `Run ${name}?`, kind: "approval", action } as const;
 }
 
@@ -52,10 +57,15 @@ export async function authorize<Arguments extends object>(
   const typed = schema && !isJsonSchema(schema) ? jsonSchemaOf(schema) : undefined;
   const called = structuredClone(withDefaults(args, typed));
   const validator = validatorOf(schema);
-  const check = checkOfEdits(called, async (edit) => (await validator?.validate(edit))?.issues ?? []);
+  const check = checkOfEdits(
+    called,
+    async (edit) => (await validator?.validate(edit))?.issues ?? [],
+  );
   let answer: Answer;
   try {
-    answer = answerOf(await asker.outcome(await asker.ask(approvalOf(name, called, options)), check));
+    answer = answerOf(
+      await asker.outcome(await asker.ask(approvalOf(name, called, options)), check),
+    );
   } catch (error) {
     if (!options.idempotencyKey) await asker.withdraw().catch(() => {}); // `error` says more
     throw error;

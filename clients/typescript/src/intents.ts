@@ -80,7 +80,11 @@ function asMeant(sent: JsonObject): JsonObject {
   }
   if (Number.isInteger(fields.conversation)) fields.conversation = `${fields.conversation}`;
   if (typeof fields.context === "object") {
-    const written = JSON.stringify(fields.context, (_, one) => (typeof one === "bigint" ? `${one}` : one), 2);
+    const written = JSON.stringify(
+      fields.context,
+      (_, one) => (typeof one === "bigint" ? `${one}` : one),
+      2,
+    );
     fields.context = written.replace(/^/gm, "    ");
   }
   if ("timeout_seconds" in fields) {
@@ -92,8 +96,11 @@ function asMeant(sent: JsonObject): JsonObject {
   if ("options" in fields) {
     const options = optionsIn(fields.options);
     fields.options = [...options.keys()];
-    const notes = [...options].filter(([, note]) => note).map(([label, note]) => `- ${label}: ${note}`);
-    if (notes.length) fields.context = [fields.context ?? "", "", ...notes].join("\n").replace(/^\n+/, "");
+    const notes = [...options]
+      .filter(([, note]) => note)
+      .map(([label, note]) => `- ${label}: ${note}`);
+    if (notes.length)
+      fields.context = [fields.context ?? "", "", ...notes].join("\n").replace(/^\n+/, "");
   }
   return fields;
 }

@@ -30,7 +30,9 @@ export function validatorOf(schema: object | null | undefined) {
 }
 
 export function isJsonSchema(schema: object): boolean {
-  return !validatorOf(schema) || (isPlainObject(schema) && !Object.keys(schema).includes("~standard"));
+  return (
+    !validatorOf(schema) || (isPlainObject(schema) && !Object.keys(schema).includes("~standard"))
+  );
 }
 
 export function jsonSchemaOf(schema: object): JsonObject {
@@ -67,7 +69,11 @@ export function forEditing(root: JsonObject, args: JsonObject): JsonObject | nul
   const isGiven = (name: string) => args[name] !== undefined;
   const values = fixed.map((name) => [name, isGiven(name) ? { const: args[name] } : false]);
   const required = new Set([...((top.required as string[]) ?? []), ...fixed.filter(isGiven)]);
-  return { ...top, properties: { ...each, ...Object.fromEntries(values) }, required: [...required] };
+  return {
+    ...top,
+    properties: { ...each, ...Object.fromEntries(values) },
+    required: [...required],
+  };
 }
 
 function isCheckable(schema: unknown, root: JsonObject, within: unknown[] = []): boolean {

@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, jsonSchema, type ModelMessage, stepCountIs, streamText, type ToolSet, tool } from "ai";
+import {
+  generateText,
+  jsonSchema,
+  type ModelMessage,
+  stepCountIs,
+  streamText,
+  type ToolSet,
+  tool,
+} from "ai";
 import { AskHuman } from "askhuman";
 import { askHumanTools, type ToolApprovalOptions, ToolApprovals } from "askhuman/ai";
 import { z } from "zod";

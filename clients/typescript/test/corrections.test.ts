@@ -5,7 +5,12 @@ import { z } from "zod";
 import { answer, answering, human, newName, opened, requestsIn } from "./support.js";
 
 const Window = z
-  .object({ start: z.int(), end: z.int(), notify: z.boolean().default(true), password: z.string().optional() })
+  .object({
+    start: z.int(),
+    end: z.int(),
+    notify: z.boolean().default(true),
+    password: z.string().optional(),
+  })
   .refine(({ start, end }) => end > start, { error: "must be after start", path: ["end"] });
 
 test("a form that Zod refuses comes back, and a replay asks nobody", async () => {
@@ -41,7 +46,10 @@ test("an edit that Zod refuses comes back, and only the corrected one is spent",
   await answer(first, { approved: true, arguments: { start: 5, end: 1, notify: true } });
   await answer(await opened(conversation), { approved: true });
   const edit = { start: 5, end: 6, notify: true };
-  assert.deepEqual(await answering(conversation, { approved: true, arguments: edit }, running), edit);
+  assert.deepEqual(
+    await answering(conversation, { approved: true, arguments: edit }, running),
+    edit,
+  );
   const spent = (await requestsIn(conversation)).map((one) => Boolean(one.redeemed_at));
   assert.deepEqual(spent, [true, false, false]);
 });
@@ -50,7 +58,9 @@ test("a schema that the service cannot use means no editing", async () => {
   for (const schema of [{ patternProperties: { "^n": {} } }, { pattern: "(unclosed" }]) {
     const conversation = newName();
     const asking = human.authorize("set", { n: 1 }, { conversation, editable: true, schema });
-    assert.deepEqual((await answering(conversation, { approved: true }, asking)).arguments, { n: 1 });
+    assert.deepEqual((await answering(conversation, { approved: true }, asking)).arguments, {
+      n: 1,
+    });
     assert.equal((await requestsIn(conversation))[0]?.action?.editable, false);
   }
 });
@@ -60,7 +70,8 @@ test("words from a later server are taken, but never as consent", async () => {
   await answer(asked, { approved: true });
   const request = await human.get(asked);
   const told = { ...request, response: { ...request.response, source: "voice" } };
-  const later = (status: string) => new AskHuman({ fetch: async () => Response.json({ ...told, status }) });
+  const later = (status: string) =>
+    new AskHuman({ fetch: async () => Response.json({ ...told, status }) });
   assert.equal((await later("answered").approve("Deploy?")).source, "voice");
   assert.equal((await later("revoked").get("id")).response, null);
   await assert.rejects(later("revoked").approve("Deploy?"), { code: "unknown_status" });

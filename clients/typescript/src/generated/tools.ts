@@ -934,6 +934,7 @@ export const CORRECTIONS = {
   "MAX_TRIES": 5,
   "LEAD": "**The agent could not use the last answer.** Please correct it:",
   "END": "\n\n---\n\n",
+  "ENTER_AGAIN": "A secret is not kept, so enter it again",
   "LEAST_SECONDS": 300,
   "MAX_LISTED": 20,
   "MAX_MESSAGE_CHARACTERS": 500,

@@ -67,7 +67,7 @@ export interface components {
              * @default []
              */
             approvers: string[];
-            source: ("inbox" | "reply_link" | "slack" | "telegram" | "sms" | "whatsapp" | "admin" | "terminal" | "policy") | (string & {});
+            source: string;
             verified: boolean;
             /** @description The rejected request that this one repeats; nobody was asked again. */
             repeat_of: string | null;
