@@ -186,12 +186,12 @@ def test_a_form_comes_back_as_its_model(human, admin):
     def answered_with(amount):
         request = human.create("Budget?", form=Budget, idempotency_key=amount)
         admin.answer({"id": request.id}, data={"amount": amount, "until": "2030-01-31"})
-        return human.ask("Budget?", form=Budget, idempotency_key=amount)
+        return human.ask("Budget?", form=Budget, idempotency_key=amount, wait_timeout=0)
 
     assert answered_with("10.00").data == Budget(amount=Decimal("10.00"), until=date(2030, 1, 31))
-    with pytest.raises(AskHumanError, match="does not fit Budget") as failure:
+    with pytest.raises(HumanTimeout) as failure:
         answered_with("7")
-    assert human.get(failure.value.request_id).response.data["amount"] == "7"
+    assert human.get(failure.value.request_id).form["properties"]["amount"]["default"] == "7"
 
 
 def test_files_are_uploaded_and_a_replay_finds_its_request(human, tmp_path):

@@ -224,7 +224,7 @@ class Request(QuestionFields, Output):
     response: Answer | None = None
     cancellation: Cancellation | None = None
     deliveries: list[Delivery] = []
-    unreached: bool = Field(False, description="Every notice failed; only the inbox shows it.")
+    unreached: bool = Field(False, description="Nobody who can answer has been told.")
     quorum: int = Field(1, description="How many people must approve.")
     redeemed_at: datetime | None = None
 

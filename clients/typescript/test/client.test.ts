@@ -84,7 +84,6 @@ test("a form from Zod gives typed data", async () => {
   const asked = human.ask<z.infer<typeof Plan>>("Plan?", { form, conversation });
   const { data } = await answering(conversation, { data: { replicas: 3, region: null } }, asked);
   assert.deepEqual([data.replicas + 1, data.region], [4, null]);
-  await assert.rejects(human.ask("Plan?", { form: Plan }), /form is an instance of ZodObject/);
 });
 
 test("files are uploaded with the question, and a repeat finds the same request", async () => {

@@ -28,15 +28,18 @@ test("what the service sends is verified", async (t) => {
   t.after(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const channels = [{ id: "hook", type: "webhook", settings: { url, secret: SECRET } }];
+  const heard: string[] = []; // other tests' open requests go to the new channel too
+  server.on("request", async (call, response) => {
+    const event = await verifyWebhook(await buffer(call), call.headers, SECRET);
+    if (event.type === "request.created") heard.push(event.data.request.question);
+    response.end();
+  });
   await asAdmin("PUT", "/config", { channels, default_channels: ["hook"] });
-  const received = once(server, "request");
-  const notified = human.notify("Fertig ✅");
-  const [call, response] = await received;
-  const event = await verifyWebhook(await buffer(call), call.headers, SECRET);
-  response.end();
-  assert.ok(event.type === "request.created");
-  assert.equal(event.data.request.question, "Fertig ✅");
-  assert.equal((await notified).deliveries[0]?.status, "delivered");
+  assert.equal(
+    (await human.notify("Fertig ✅", { urgency: "high" })).deliveries[0]?.status,
+    "delivered",
+  );
+  assert.ok(heard.includes("Fertig ✅"));
 });
 
 test("any one good signature is enough, in either kind of headers", async () => {

@@ -13,7 +13,7 @@ _UNDECIDED = "This is neither an approval nor a rejection. Do not do anything th
 
 WORDING = {
     "pending": f"Nobody has answered yet. {_KEEP_WAITING}",
-    "unreached": f"No notice could be delivered, so only the inbox shows this. {_KEEP_WAITING}",
+    "unreached": f"Nobody who can answer has been told yet. {_KEEP_WAITING}",
     "notified": "The notification was accepted. It takes no answer.",
     "answered": "Answered by {respondent}.",
     "approved": "Approved by {respondent}.",

@@ -94,7 +94,10 @@ def _served_socket(data_dir: DataDir) -> Path:
 def _check_can_embed(*, is_asked_for: bool) -> None:
     advice = "Set ASKHUMAN_BASE_URL and ASKHUMAN_API_KEY"
     if manage_command() is None:
-        raise AskHumanError(f"{advice}. Embedded mode needs askhuman, not askhuman-client.")
+        raise AskHumanError(
+            f"{advice}. Embedded mode needs askhuman, not askhuman-client: to ask with no "
+            "service, uninstall askhuman-client and install askhuman."
+        )
     if os.name != "posix":
         raise AskHumanError(f"{advice}. Embedded mode needs Linux, macOS or WSL.")
     if not is_asked_for and os.environ.get("CI", "").lower() not in ("", "0", "false"):

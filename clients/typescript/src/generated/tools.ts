@@ -890,7 +890,7 @@ export const WAIT_SECONDS = 21 as const;
 
 export const WORDING = {
   "pending": "Nobody has answered yet. Call wait_for_human with request_id \"{id}\" to keep waiting. Do not ask again, and do not act on a guess.",
-  "unreached": "No notice could be delivered, so only the inbox shows this. Call wait_for_human with request_id \"{id}\" to keep waiting. Do not ask again, and do not act on a guess.",
+  "unreached": "Nobody who can answer has been told yet. Call wait_for_human with request_id \"{id}\" to keep waiting. Do not ask again, and do not act on a guess.",
   "notified": "The notification was accepted. It takes no answer.",
   "answered": "Answered by {respondent}.",
   "approved": "Approved by {respondent}.",

@@ -253,7 +253,7 @@ export interface components {
             /** @default [] */
             deliveries: components["schemas"]["Delivery"][];
             /**
-             * @description Every notice failed; only the inbox shows it.
+             * @description Nobody who can answer has been told.
              * @default false
              */
             unreached: boolean;
