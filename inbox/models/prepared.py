@@ -14,7 +14,6 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from inbox.models import driver
 
 ModelT = TypeVar("ModelT", bound=models.Model)
-Field = models.Field  # type: ignore[type-arg]
 # What SQLite gives back in the form in which it was stored.
 _NATIVE_TO_SQLITE = (models.TextField, models.CharField, models.IntegerField, models.FloatField)
 
@@ -37,7 +36,7 @@ class Lookup(Generic[ModelT]):
         *,
         only: Sequence[str] = (),
         related: Sequence[str] = (),
-        annotations: dict[str, Field] | None = None,
+        annotations: dict[str, models.Field] | None = None,
     ) -> None:
         self._queryset = queryset
         self._only, self._related, self._annotations = only, related, annotations or {}
@@ -156,7 +155,7 @@ def stored_time(moment: datetime) -> Any:
     return _TIME.get_db_prep_value(moment, connections[DEFAULT_DB_ALIAS])
 
 
-_TIME: Field = models.DateTimeField()
+_TIME: models.Field = models.DateTimeField()
 
 
 def returned_row(

@@ -32,10 +32,10 @@ ALLOWED = [
     (r"api/<webhook_path.*|(setup|sign-in|r)/<.*token>.*|\^\(\?:v1\|api\)/", set()),
     (r"|history|notifications/read|account|insights|conversations(/<.*>)?|live", SIGNED_IN),
     (
-        r"(requests|history)/<.*?>(/(pane|card|card/files/.*|conversation|unmark|read))?",
+        r"(requests|history)/<.*?>(/(pane|card|card/files/.*|conversation|people|unmark|read))?",
         {"auditor", "admin"},
     ),
-    (r"requests/<.*?>/(snooze|hand-over|people|resend)|settings.*", {"admin"}),
+    (r"requests/<.*?>/(snooze|hand-over|resend)|settings.*", {"admin"}),
     (r"\^?audit.*", {"auditor", "admin"}),
 ]
 
