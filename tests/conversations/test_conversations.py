@@ -33,6 +33,29 @@ def test_a_transcript_has_every_turn_in_order_across_pages(agent, admin):
     assert pages == [["4", "5"], ["2", "3"], ["1"]]
 
 
+@pytest.mark.parametrize("limit", [200, 1, 2, 3])
+def test_an_answer_follows_the_messages_that_were_written_before_it(agent, admin, limit):
+    asked = agent.ask("Where to?", conversation="c")
+    write(admin, agent, "Which month?", conversation="c")
+    say(agent, "In May", conversation="c")
+    admin.answer(asked, answer="Lisbon")
+    say(agent, "Booked", conversation="c")
+    items, cursor = [], ""
+    while cursor is not None:
+        page = transcript(agent, "c", limit=limit, cursor=cursor)
+        items, cursor = page["items"] + items, page["next_cursor"]
+    assert lines({"items": items}) == ["Where to?", "Which month?", "In May", "Where to?", "Booked"]
+    question, _, _, answered, _ = items
+    assert (question["request"], question["message"]["id"]) == (None, asked["id"])
+    assert answered["request"] == agent.read(asked)
+
+
+def test_questions_that_overlap_stay_in_the_order_asked(agent, admin):
+    for asked in reversed([agent.ask(text, conversation="c") for text in "12"]):
+        admin.answer(asked, answer="Yes")
+    assert [turn["request"]["question"] for turn in transcript(agent, "c")["items"]] == ["1", "2"]
+
+
 @pytest.mark.parametrize("name", ["org/repo#7", "run/cancel", "ü ?&%2F", "two\nlines"])
 def test_any_name_can_be_read_and_cancelled(agent, name):
     agent.ask("Q", conversation=name)

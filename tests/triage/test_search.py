@@ -1,4 +1,5 @@
 import pytest
+from django.db.models import TextField, Value
 
 from inbox.models import Request, SearchText
 from inbox.services.browsing import search
@@ -111,3 +112,11 @@ def test_words_from_an_earlier_release_are_found_and_gathered_again(
     assert (len(found(admin, "O'Brien 1,250")), found(admin, "obrien")) == (1, [])
     tick()
     assert len(found(admin, "obrien 1250")) == 1
+
+
+def test_a_damaged_request_holds_up_no_other(agent, caplog):
+    damaged, whole = agent.ask("Refund one?"), agent.ask("Refund two?")
+    Request.objects.filter(pk=damaged["id"]).update(options=Value("{", TextField()))
+    found_ids = search.matching(Request.objects.all(), "refund").values_list("pk", flat=True)
+    assert list(map(str, found_ids)) == [whole["id"]]
+    assert damaged["id"] in caplog.text

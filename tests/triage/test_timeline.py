@@ -1,5 +1,7 @@
 from uuid import UUID
 
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.browsing import timeline
 from inbox.services.delivery import callbacks
 from inbox.services.lifecycle import presence
@@ -65,3 +67,49 @@ def test_the_pane_and_its_stamp_follow_a_waiting_agent(agent, tick, oncall):
     agent.cancel(asked)
     check("default withdrew this")
     assert len(stamps) == 4
+
+
+def test_a_notice_in_a_digest_has_not_gone_until_the_digest_has(agent, admin, tick, sink, oncall):
+    admin.configure(channels=[sink.channel(max_per_minute=1)], default_channels=["hook"])
+    agent.ask()
+    tick()
+    folded = agent.ask()
+    tick()
+    assert "Notice on hook is waiting for a digest" in oncall.pane(folded)
+    stamp = timeline.stamps([folded["id"]])
+    tick(120)
+    assert "Notice on hook was counted in a digest" in oncall.pane(folded)
+    assert timeline.stamps([folded["id"]]) != stamp
+
+
+def test_a_change_of_route_is_told_and_admins_get_what_nobody_can_answer(
+    agent, admin, oncall, browser_of
+):
+    boss, _ = browser_of("admin@example.com", "admin"), browser_of("finance@example.com")
+
+    def route_to(email):
+        admin.configure(routes={"pay": {"steps": [{"people": [email]}]}})
+
+    route_to("finance@example.com")
+    asked = agent.ask("Pay?", recipient="pay")
+    route_to("oncall@example.com")
+    told = "Now asked: oncall@example.com. No longer asked: finance@example.com."
+    assert told in oncall.pane(asked)
+    assert boss.listed() == []
+    people.save(PersonEntry(email="oncall@example.com", enabled=False), actor="test")
+    assert boss.listed() == ["Pay?"]
+    assert "Too few of those who were asked can answer" in boss.pane(asked)
+
+
+def test_on_a_quorum_an_admin_adds_an_approver(agent, admin, oncall, browser_of):
+    boss, guest = browser_of("admin@example.com", "admin"), browser_of("guest@example.com")
+    approvers = [oncall.person.email, browser_of("finance@example.com").person.email]
+    admin.configure(routes={"pay": {"quorum": 2, "steps": [{"people": approvers}]}})
+    asked = agent.ask("Pay?", kind="approval", recipient="pay")
+    assert "Add an approver" in boss.pane(asked)
+    assert "Take it myself" not in boss.pane(asked)
+    assert "Add an approver" not in oncall.pane(asked)
+    told = boss.act(asked, "hand-over", to="guest@example.com").json()["summary"]
+    assert told == "Added guest@example.com as an approver."
+    assert "added guest@example.com as an approver" in guest.pane(asked)
+    assert oncall.listed() == guest.listed() == ["Pay?"]
