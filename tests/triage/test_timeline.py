@@ -4,7 +4,7 @@ from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.browsing import timeline
 from inbox.services.delivery import callbacks
-from inbox.services.lifecycle import presence
+from inbox.services.lifecycle import changes, presence
 
 
 def test_a_failed_notice_is_told_and_only_admins_see_the_providers_words(
@@ -96,7 +96,8 @@ def test_a_change_of_route_is_told_and_admins_get_what_nobody_can_answer(
     told = "Now asked: oncall@example.com. No longer asked: finance@example.com."
     assert told in oncall.pane(asked)
     assert boss.listed() == []
-    people.save(PersonEntry(email="oncall@example.com", enabled=False), actor="test")
+    with changes.applying("test", confirmed=True):
+        people.save(PersonEntry(email="oncall@example.com", enabled=False), actor="test")
     assert boss.listed() == ["Pay?"]
     assert "Too few of those who were asked can answer" in boss.pane(asked)
 
