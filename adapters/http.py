@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from adapters.base import Advanced, DeliveryError, Destination, Secret
-from adapters.network import is_loopback as is_loopback
+from adapters.network import is_loopback
 
 TIMEOUT_SECONDS = 15.0  # for a whole call
 MAX_REPLY_BYTES = 4 * 1024 * 1024

@@ -106,7 +106,8 @@ class Texting(Adapter[SettingsT], TakesWebhooks):
     @classmethod
     def setup_steps(cls, webhook_url: str) -> list[SetupStep]:
         title = "For replies by text, set this as the number's incoming-message webhook in Twilio"
-        return [SetupStep(title, webhook_url)] if webhook_url else []
+        # Without the fragment, Twilio drops a reply that comes while the service is restarting.
+        return [SetupStep(title, f"{webhook_url}#rc=3&rp=all")] if webhook_url else []
 
     @property
     def allowed_senders(self) -> list[str]:

@@ -133,7 +133,7 @@ def offer_test(channel: Channel) -> None:
     if not confirm("Send a test now?", default=True):
         return
     person = None
-    if not channels.has_destination(channel):
+    if not channel_settings.has_destination(channel):
         person = people.find(ask("The email address of the person to send it to"))
     channels.send_test(channel, person)
     print("The test was sent. Check that it arrived.")

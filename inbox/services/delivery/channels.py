@@ -58,11 +58,6 @@ def contact_field(channel: Channel) -> str | None:
     return kind.name if kind else None
 
 
-def has_destination(channel: Channel) -> bool:
-    """Whether it has somewhere to send the notices of a step that names no people."""
-    return channel_settings.has_destination(channel)
-
-
 def lacking(channel: Channel, person: Person | None) -> str | None:
     """The contact detail, in words, for want of which this channel cannot reach a person."""
     kind = channel_settings.contact_kind(channel)
@@ -156,7 +151,7 @@ def send_test(channel: Channel, person: Person | None = None) -> None:
         raise Invalid(f"A {channel.type} channel sends no messages.")
     if problem := channel_settings.why_broken(channel):
         raise Invalid(problem, code="test_failed")
-    has_own = has_destination(channel)
+    has_own = channel_settings.has_destination(channel)
     if not has_own and (person is None or person.admin_token_id):
         raise Invalid("This channel has no destination of its own, so a test needs a person.")
     if not has_own and person and (missing := lacking(channel, person)):
