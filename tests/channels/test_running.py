@@ -162,6 +162,8 @@ def test_a_worker_killed_in_mid_send_loses_nothing(new_service, stand_in):
 
     # The same service has a sub-path, and its proxy strips that and sends another Host.
     sms.web, sms.public_url = service.agent, "https://ask.example.com/team/ask"
+    for request in requests:  # or they would follow the default route to its new channel
+        service.agent.cancel(request)
     make_default(service, sms.channel())
     service.agent.ask(kind="approval")
     [message] = eventually(lambda: sms.messages)
