@@ -73,7 +73,7 @@ class _Meter:
         self.measure(what, lambda _: lambda: self.browser.get(f"/settings/{path}"))
 
     def post(self, what, path, changes, status=302):
-        """`path` and the values in `changes` have `{n}` where the number of the round goes."""
+        """In `path` and the values of `changes`, `{n}` is the number of the round."""
 
         def prepare(n):
             url = f"/settings/{path}".format(n=n)
@@ -81,8 +81,7 @@ class _Meter:
             sent = next((one for one in forms if "version" in one), None) or next(
                 one for one in forms if "csrfmiddlewaretoken" in one
             )
-            typed = changes(n) if callable(changes) else changes
-            sent |= {name: str(value).format(n=n) for name, value in typed.items()}
+            sent |= {name: str(value).format(n=n) for name, value in changes.items()}
             return lambda: self.browser.post(url, data=sent)
 
         self.measure(what, prepare, status)
@@ -120,7 +119,11 @@ def _saves(meter, person, sink):
     trial = {"action": "tool7.pay", "agent": "default", "arguments": '{{"amount": 5}}'}
     delete = {"do": "delete"}
     meter.post("add a channel", "channels/new?type=webhook", {**hook, "id": "new-{n}"})
-    meter.post("save a channel", "channels/edit?name=hook", {"settings-max_per_minute": "5{n}"})
+    meter.post(
+        "save a channel",
+        "channels/edit?name=hook",
+        {"settings-secret": "whsec_" + "A" * 30 + "{n:02}"},
+    )
     meter.post("save the default channels", "routes", {"default_channels": "new-{n}"})
     meter.post("save them again", "routes", {"default_channels": "hook"})
     meter.post("delete a channel", "channels/edit?name=new-{n}", delete)
@@ -159,7 +162,8 @@ def _run_on(bench, *, production):
     ):
         server = service.serve()
         service.admin.configure(**configuration(*sizes, [sink.channel(), mail.channel()]))
-        service.agent.ask()
+        for _ in range(bench.size(100, 2)):
+            service.agent.ask(recipient="r5")
         cookies = {"askhuman_session": session_for(service, "admin@example.com", "admin")}
         with httpx.Client(base_url=service.url, cookies=cookies, timeout=60) as browser:
             meter, person = _Meter(bench, browser, server), sizes[0] // 2

@@ -163,3 +163,103 @@ def test_settings_work_under_a_sub_path(new_service, signed_in_page, sink):
     follow(page, "Insights", "7 days", "Audit")
     expect(page.locator(".events")).to_contain_text("Route payments added")
     assert [url for url in asked_for if not url.startswith(f"{home}/")] == []
+
+
+A, B = "night-a@example.com", "night-b@example.com"
+
+
+def stored(service):
+    return service.admin.get("/api/admin/config").json()
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_people_are_picked_by_typing(service, signed_in_page, look):
+    people = [{"email": A, "name": "<b>Desk</b>", "enabled": True}, {"email": B, "enabled": True}]
+    service.admin.configure(people=people)
+    on_phone = look["viewport"] == PHONE
+    page = signed_in_page(service, has_touch=on_phone, **look)
+    page.goto("/settings/routes/edit")
+    page.get_by_label("Name", exact=True).fill("night")
+    box, options = page.get_by_role("combobox", name="People"), page.get_by_role("option")
+    box.fill("night-")
+    expect(options).to_have_text([f"{A} <b>Desk</b>", B])
+    check(page)
+    if on_phone:
+        options.last.tap()
+    else:
+        box.press("ArrowDown")
+        box.press("Enter")
+    expect(box).to_be_focused()
+    page.keyboard.type("desk")
+    expect(options).to_have_count(1)
+    box.press("Enter")
+    expect(page.get_by_role("checkbox", name=A)).to_be_checked()
+    press(page, "Add a step")
+    page.get_by_label("Starts after").fill("1 week")
+    press(page, "Save")
+    expect_saved(page)
+    assert stored(service)["routes"]["night"]["steps"][0] == {"people": [B, A]}
+
+
+class TestTwoAdmins:
+    @pytest.fixture
+    def pages(self, service, signed_in_page):
+        service.admin.configure(rules=[{"name": "r", "action": "refund", "effect": "ask"}])
+        pages = [signed_in_page(service, email) for email in ("admin@example.com", "b@example.com")]
+        for page in pages:
+            page.expected_errors.append("422")
+        return pages
+
+    def save_rule(self, page, effect):
+        page.goto("/settings/rules")
+        follow(page, "r")
+        page.get_by_label(effect, exact=True).check()
+        press(page, "Save")
+        expect_saved(page)
+
+    def test_going_back_and_saving_again_shows_the_conflict(self, service, pages):
+        first, second = pages
+        self.save_rule(first, "Allow without asking")
+        self.save_rule(second, "Deny")
+        first.go_back()
+        expect(first.get_by_label("Allow without asking")).to_be_checked()
+        press(first, "Save")
+        expect(first.get_by_role("alert")).to_contain_text("Someone else changed this")
+        assert stored(service)["rules"][0]["effect"] == "deny"
+
+    def test_going_back_over_ones_own_save_is_no_conflict(self, service, pages):
+        page = pages[0]
+        self.save_rule(page, "Deny")
+        page.go_back()
+        page.get_by_label("Action").fill("refund*")
+        page.get_by_role("button", name="Save").dblclick()
+        expect_saved(page)
+        assert stored(service)["rules"] == [{"name": "r", "action": "refund*", "effect": "deny"}]
+
+    def test_typing_outlasts_a_deletion(self, service, pages):
+        first, second = pages
+        for page in pages:
+            page.goto("/settings/rules/edit?name=r")
+        first.get_by_label("Action").fill("typed")
+        second.get_by_text("Delete", exact=True).click()
+        press(second, "Yes, delete")
+        expect(second.get_by_role("status")).to_contain_text("Deleted")
+        press(first, "Save")
+        expect(first.get_by_role("alert")).to_contain_text("Someone else deleted")
+        press(first, "Save")
+        expect_saved(first)
+        assert stored(service)["rules"][0]["action"] == "typed"
+
+
+def test_deleting_the_default_routes_only_channel_is_confirmed(service, signed_in_page, sink):
+    service.admin.configure(channels=[sink.channel()], default_channels=["hook"])
+    page = signed_in_page(service, viewport=PHONE)
+    page.goto("/settings/channels/edit?name=hook")
+    page.get_by_text("Delete", exact=True).click()
+    press(page, "Yes, delete")
+    expect(page.get_by_role("alert")).to_contain_text("Nobody will be notified")
+    check(page)
+    assert stored(service)["channels"]
+    press(page, "Delete anyway")
+    expect(page.get_by_role("status")).to_contain_text("Deleted")
+    assert not stored(service)["channels"]

@@ -344,3 +344,32 @@ class TestCatalog:
     def test_a_bad_one_is_refused(self, run, file, given, message):
         assert message in run("configure", "--from-catalog", file(given)).err
         assert config.current().rules == []
+
+
+class TestEffects:
+    SILENCED = "Nobody will be notified of requests on the default route"
+
+    @pytest.fixture
+    def without_default(self, save, sink, file):
+        save(channels=[sink.channel()], default_channels=["hook"])
+        return file({"channels": [sink.channel()]})
+
+    def test_are_shown_first_and_a_terminal_is_asked(self, run, without_default):
+        for done in (
+            run("configure", "--from-file", without_default, "--dry-run"),
+            run("configure", "--from-file", without_default, typed=[""], terminal=True),
+        ):
+            assert self.SILENCED in done.out
+        assert config.current().default_channels == ["hook"]
+
+    def test_a_script_is_told_once_and_goes_on(self, run, without_default):
+        done = run("configure", "--from-file", without_default)
+        assert (done.status, done.out.count(self.SILENCED)) == (0, 1)
+        assert config.current().default_channels == []
+
+    @pytest.mark.parametrize(("typed", "left"), [(["y"], []), (["n", "n"], ["hook"])])
+    def test_an_edit_is_asked_about(self, run, without_default, monkeypatch, tmp_path, typed, left):
+        monkeypatch.setenv("VISUAL", f"cp {without_default}")
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+        assert self.SILENCED in run("configure", "--edit", typed=typed, terminal=True).out
+        assert config.current().default_channels == left

@@ -4,7 +4,7 @@ import pytest
 
 from adapters import registry
 from askhuman.text import MASK
-from inbox.models import Agent, Request
+from inbox.models import Agent, Person, Request
 from inbox.pages.admin.urls import urlpatterns
 from inbox.services.accounts import people
 from inbox.services.configuration import config
@@ -162,11 +162,122 @@ class TestTwoAdmins:
         held.submit()
         assert config.current().routes["ops"].description == "Second"
 
+    @pytest.mark.parametrize("sent", [{"description": "Same"}, {"do": "delete"}])
+    def test_asking_for_what_is_already_stored_is_no_conflict(self, boss, save, sent):
+        save(routes={"ops": []})
+        for page in [boss.open("/settings/routes/edit?name=ops") for _ in range(2)]:
+            assert page.submit(sent).path == "/settings/routes"
+
     def test_a_stale_form_does_not_enable_someone_again(self, boss, new_person):
         page = boss.open(f"/settings/people/{new_person(A).pk}")
         new_person(A, enabled=False)
         assert CHANGED in page.submit(name="On call").text
         assert not people.find(A).is_active
+
+
+class TestDeletedMeanwhile:
+    @pytest.mark.parametrize(
+        ("path", "typed"),
+        [
+            ("routes/edit?name=ops", {"description": "Typed"}),
+            ("rules/edit?name=r", {"action": "Typed"}),
+            ("channels/edit?name=mail", {"settings-to": "typed@example.com"}),
+        ],
+    )
+    def test_the_typing_is_kept_and_can_be_saved_anew(self, boss, save, mail, path, typed):
+        rule = {"name": "r", "action": "*", "effect": "ask"}
+        save(channels=[mail.channel()], routes={"ops": []}, rules=[rule])
+        page = boss.open(f"/settings/{path}")
+        save()
+        held = page.submit(typed)
+        assert "Someone else deleted" in held.text
+        assert boss.get(f"/settings/{path}").status_code == 404
+        assert "Saved" in held.submit().text
+        ((name, value),) = typed.items()
+        assert boss.open(f"/settings/{path}").values[name] == [value]
+
+    def test_a_rule_does_not_quietly_lose_its_route(self, boss, save):
+        save(routes={"ops": []})
+        page = boss.open("/settings/rules/edit")
+        save()
+        held = page.submit(name="r", action="*", route="ops")
+        assert "no longer there" in held.submit().errors["route"]
+
+
+class TestEffects:
+    @pytest.fixture(autouse=True)
+    def _configured(self, save, sink):
+        channels = [sink.channel(), sink.channel("other")]
+        save(channels=channels, default_channels=["hook"], routes={"ops": ["other"]})
+
+    @pytest.mark.parametrize(
+        ("path", "change", "route"),
+        [
+            ("channels/edit?name=hook", {"do": "delete"}, "the default route"),
+            ("channels/edit?name=hook", {"default": []}, "the default route"),
+            ("channels/edit?name=other", {"enabled": []}, "the route ops"),
+            ("routes", {"default_channels": []}, "the default route"),
+            ("routes/edit?name=ops", {"channels-0": []}, "the route ops"),
+        ],
+    )
+    def test_a_route_is_silenced_only_once_that_is_confirmed(self, boss, path, change, route):
+        before = config.version()
+        asked = boss.open(f"/settings/{path}").submit(change)
+        assert f"Nobody will be notified of requests on {route}" in asked.text
+        assert config.version() == before
+        asked.submit(do=change.get("do", ""))
+        assert config.version() != before
+
+    def test_a_confirmation_covers_only_what_it_was_shown_for(self, boss):
+        before = config.version()
+        asked = boss.open("/settings/channels/edit?name=hook").submit(enabled=[])
+        assert "Delete anyway" in asked.submit(do="delete").text
+        assert "Save anyway" in asked.submit(enabled="on", default=[]).text
+        assert config.version() == before
+
+    def test_moving_a_rule_asks_before_it_moves_an_open_request(self, boss, save, agent):
+        rules = [{"name": name, "action": "*", "effect": "ask", "route": name} for name in "ab"]
+        save(routes={"a": [], "b": []}, rules=rules)
+        request = agent.ask_to_run("refund", {})
+        asked = boss.open("/settings/rules").submit(swap="0")
+        assert "will move to the route b" in asked.text
+        assert Request.objects.get(pk=request["id"]).route_name == "a"
+        assert "b now comes before a" in asked.submit().text
+        assert Request.objects.get(pk=request["id"]).route_name == "b"
+
+
+class TestLongLists:
+    def test_a_rule_is_found_and_sent_to_a_position(self, boss, save):
+        save(rules=[{"name": f"r{n}", "action": f"tool{n}", "effect": "ask"} for n in range(120)])
+        assert "name=r119" not in boss.open("/settings/rules").text
+        assert "name=r119" in boss.open("/settings/rules?q=TOOL119").text
+        assert "name=r119" in boss.open("/settings/rules/edit?name=r119").submit(cost="low").text
+        boss.open("/settings/rules/edit?name=r119").submit(position=2)
+        assert [rule.name for rule in config.current().rules[:3]] == ["r0", "r119", "r1"]
+
+    def test_a_step_may_name_more_people_than_a_form_has_fields(self, boss, save):
+        emails = [f"{n}@example.com" for n in range(1100)]
+        Person.objects.bulk_create(Person(email=email) for email in emails)
+        save(routes={"all": {"steps": [{"people": emails}]}})
+        assert "Saved" in boss.open("/settings/routes/edit?name=all").submit(description="x").text
+        assert config.current().routes["all"].steps[0].people == emails
+
+    def test_only_people_who_can_answer_are_suggested(self, boss, new_person):
+        new_person("z@example.com", name="Night Desk")
+        new_person("a-night@example.com")
+        new_person("night-audit@example.com", role="auditor")
+        new_person("night-left@example.com", enabled=False)
+        found = boss.get("/settings/people/suggest", {"q": "NIGHT"}).json()["items"]
+        assert [one["email"] for one in found] == ["z@example.com", "a-night@example.com"]
+        assert boss.get("/settings/people/suggest", {"q": "%\0"}).json()["items"] == []
+
+    def test_addresses_can_be_pasted_and_an_unknown_one_is_named(self, boss, save):
+        save(people=[{"email": A}, {"email": B}])
+        page = boss.open("/settings/routes/edit")
+        page = page.submit({"people-0": f"{B.upper()}, {A}; who"}, name="ops")
+        assert "Nobody has the address who" in page.errors["people-0"]
+        page.submit({"people-0": page.values["people-0"][:2]})
+        assert config.current().routes["ops"].steps[0].people == [B, A]
 
 
 class TestRules:

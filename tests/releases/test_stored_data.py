@@ -91,7 +91,7 @@ def check_people_and_keys(service, told):
         assert revoked.try_ask().status_code == 401
     with httpx.Client(base_url=service.url) as browser:
         assert post_form(browser, "/sign-in", email=ADMIN, password=PASSWORD).is_redirect
-        assert "route payments added" in browser.get("/audit?type=config.changed").text
+        assert "Channel mail added" in browser.get("/audit?type=config.changed").text
         assert "needs 20 approvals, and only 3" in browser.get("/settings/routes").text
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
-from django.forms.utils import flatatt
 from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
@@ -80,6 +79,10 @@ def identifier_field(help_text: str) -> forms.Field:
     )
 
 
+def _attributes(attrs: dict[str, Any]) -> SafeString:
+    return format_html_join("", ' {}="{}"', attrs.items())
+
+
 def _checkboxes(name: str, choices: Iterable[tuple[str, Any]], chosen: list[str]) -> SafeString:
     return format_html_join(
         "",
@@ -109,7 +112,7 @@ class LongSelect(forms.Select):
             '<option value="{}"{}>{}</option>',
             ((one, " selected" if one == value else "", label) for one, label in labels.items()),
         )
-        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs), options)
+        return format_html('<select name="{}"{}>{}</select>', name, _attributes(attrs), options)
 
 
 GONE = {"invalid_choice": "%(value)s is no longer there. Someone may have just deleted it."}
@@ -139,7 +142,11 @@ class _PeoplePicker(forms.Widget):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen: list[str] = list(value or ())
-        context = {"name": name, "id": attrs["id"], "attributes": flatatt({**self.attrs, **attrs})}
+        context = {
+            "name": name,
+            "id": attrs["id"],
+            "attributes": _attributes({**self.attrs, **attrs}),
+        }
         if len(chosen) > _MOST_CHECKBOXES:
             context["lines"] = "\n".join(chosen)
         else:

@@ -6,14 +6,18 @@ table is a line with its columns, followed by its rows as arrays.
 
 import base64
 import json
+import pkgutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from django.core.management.color import no_style
+from django.apps import apps
+from django.core.management import call_command
 from django.db import connection, transaction
-from django.db.migrations.executor import MigrationExecutor
+from django.db.models.signals import post_migrate
 
+from inbox import migrations
+from inbox.models import prepared
 from inbox.services.common import vault
 from inbox.services.common.errors import Conflict, Invalid
 from inbox.services.operations import installation
@@ -26,13 +30,11 @@ _BATCH_BYTES = 8 * 1024 * 1024
 
 def write(file: IO[str]) -> int:
     """Write a consistent snapshot, while the service runs or not. Gives the number of rows."""
-    loader = MigrationExecutor(connection).loader
-    _, migration = loader.graph.leaf_nodes(_APP)[0]
-    print(json.dumps({"format": _FORMAT, "migration": migration}), file=file)
+    print(json.dumps({"format": _FORMAT, "migration": _migration_names()[-1]}), file=file)
     count = 0
     with _snapshot():
-        for model in loader.project_state().apps.get_app_config(_APP).get_models():
-            fields = model._meta.concrete_fields
+        for model in apps.get_app_config(_APP).get_models():
+            fields = prepared.stored_fields(model)
             columns = [field.attname for field in fields]
             print(json.dumps({"table": model._meta.model_name, "columns": columns}), file=file)
             holds_files = any(field.get_internal_type() == "BinaryField" for field in fields)
@@ -73,25 +75,58 @@ def read(file: IO[str]) -> int:
     if not isinstance(header, dict) or header.get("format") != _FORMAT:
         raise Invalid("This file was not written by `askhuman export`.")
     with installation.setup_lock():
-        models = _models_at(header["migration"])
+        models = _models_at(header.get("migration"))
         with transaction.atomic():
             _check_empty(models)
             count = _load(models, lines)
-            with connection.cursor() as cursor:
-                for statement in connection.ops.sequence_reset_sql(no_style(), [*models.values()]):
-                    cursor.execute(statement)
+            if connection.vendor == "postgresql":
+                _continue_ids(models.values())
             vault.unwrap(models["installation"].objects.get().data_key)
     return count
 
 
-def _models_at(migration: str) -> dict[str, Any]:
-    executor, target = MigrationExecutor(connection), (_APP, migration)
-    if target not in executor.loader.graph.nodes:
+def _migration_names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(migrations.__path__))
+
+
+def _last_applied() -> str:
+    if not installation.has_tables():
+        return ""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT MAX(name) FROM django_migrations WHERE app = %s", [_APP])
+        return cursor.fetchone()[0] or ""
+
+
+def _models_at(migration: object) -> dict[str, Any]:
+    """Migrate that far, and give the models as they were then."""
+    if not isinstance(migration, str) or migration not in _migration_names():
         raise Invalid("This export is from a later release; upgrade AskHuman first.")
-    if any(backwards for _, backwards in executor.migration_plan([target])):
+    if _last_applied() > migration:
         raise Conflict("This export is from an earlier release; import it into a new database.")
-    config = executor.migrate([target]).apps.get_app_config(_APP)
-    return dict(config.models)
+    models: dict[str, Any] = {}
+
+    def note_models(apps: Any, **_: Any) -> None:
+        models.update({one._meta.model_name: one for one in apps.get_app_config(_APP).get_models()})
+
+    post_migrate.connect(note_models)
+    try:
+        call_command("migrate", _APP, migration, verbosity=0, interactive=False, skip_checks=True)
+    finally:
+        post_migrate.disconnect(note_models)
+    return models
+
+
+def _continue_ids(models: Iterable[Any]) -> None:
+    """PostgreSQL's sequences know nothing of rows that came with their ids."""
+    with connection.cursor() as cursor:
+        for model in models:
+            table, key = model._meta.db_table, model._meta.pk
+            if key.get_internal_type().endswith("AutoField"):
+                cursor.execute(
+                    f'SELECT setval(pg_get_serial_sequence(%s, %s), MAX("{key.column}")) '
+                    f'FROM "{table}"',
+                    [table, key.column],
+                )
 
 
 def _check_empty(models: dict[str, Any]) -> None:
