@@ -51,9 +51,8 @@ export function startPicker(picker) {
     const { signal } = searching;
     try {
       const url = `${picker.dataset.search}?${new URLSearchParams({ q: input.value })}`;
-      const { items, more } = await (await fetch(url, { signal })).json();
-      if (!items.length) show([], "Nobody who can answer matches.");
-      else show(items, more ? "Type more to see the others." : "");
+      const { items } = await (await fetch(url, { signal })).json();
+      show(items, items.length ? "" : "Nobody who can answer matches.");
     } catch {
       if (!signal.aborted) show([], "No suggestions came. Type the whole address.");
     }
@@ -101,7 +100,8 @@ export function startPicker(picker) {
     event.preventDefault();
   });
 
-  input.addEventListener("blur", () => close());
+  // The remark stays: taking it away would move the button that is being pressed.
+  input.addEventListener("blur", () => close(said.textContent));
   // The box keeps the focus, so that a phone's keyboard stays up for the next name.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   list.addEventListener("click", ({ target }) => {

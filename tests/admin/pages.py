@@ -19,7 +19,9 @@ class Controls(HTMLParser):
         elif tag == "input" and given["type"] in ("checkbox", "radio"):
             self.forms[-1].setdefault(name, []).extend([value or "on"] * ("checked" in given))
         elif tag == "input":
-            self.forms[-1].setdefault(name, []).append(value or "")
+            earlier = self.forms[-1].get(name, [])
+            earlier = [earlier] if isinstance(earlier, str) else earlier  # from a textarea
+            self.forms[-1][name] = [*earlier, value or ""]
         elif tag == "select":
             self._select = name
         elif tag == "option" and ("selected" in given or self._select not in self.forms[-1]):

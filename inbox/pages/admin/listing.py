@@ -40,6 +40,6 @@ def suggest_people(http: SignedInRequest) -> HttpResponse:
     typed = " ".join(words)
     starts = Q(email__startswith=typed) | Q(name__istartswith=typed)
     best = people.order_by(Case(When(starts, then=0), default=1), "email")
-    found = list(best.values_list("email", "name")[: _SUGGESTIONS + 1])
-    items = [{"email": email, "name": text.visible(name)} for email, name in found[:_SUGGESTIONS]]
-    return JsonResponse({"items": items, "more": len(found) > _SUGGESTIONS})
+    found = best.values_list("email", "name")[:_SUGGESTIONS]
+    items = [{"email": email, "name": text.visible(name)} for email, name in found]
+    return JsonResponse({"items": items})

@@ -1,6 +1,5 @@
 """What a new or changed part must satisfy that its JSON alone cannot show."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,13 +8,12 @@ from pydantic import ValidationError
 
 from askhuman import wire
 from inbox.models import Agent, Person, Role
+from inbox.services.accounts import keys
 from inbox.services.common.errors import ModelT, describe
 from inbox.services.configuration import channel_settings
 from inbox.services.configuration.config_schema import Channel, Config, Route
 from inbox.services.configuration.differences import Difference
 from inbox.services.schemas.errors import InvalidField
-
-_AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
 
 
 def parsed(model: type[ModelT], given: object) -> ModelT:
@@ -111,7 +109,7 @@ def _check_agents(config: Config, saved: Config, difference: Difference) -> None
     known = set(Agent.objects.values_list("name", flat=True))
     alike = {name.casefold(): name for name in known}
     for path, name, minds_letter_case in named:
-        if not _AGENT_NAME.fullmatch(name):
+        if not keys.AGENT_NAME.fullmatch(name):
             raise InvalidField(
                 path, f"no agent can be named {name[:80]!r}. Give one name, in full."
             )
