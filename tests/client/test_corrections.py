@@ -149,6 +149,30 @@ def test_an_edit_that_is_not_corrected_runs_nothing_and_leaves_nothing_open(step
     ] * 2
 
 
+def test_the_rules_refusals_reach_the_author_and_nothing_runs(replying, admin):
+    routes = {"finance": [], "support": []}
+    large = {"name": "large", "action": "pay", "effect": "ask", "route": "finance"}
+    large["when"] = {"amount": {"type": "number", "minimum": 1000}}
+    rest = {"name": "rest", "action": "pay", "effect": "ask", "route": "support"}
+    admin.configure(routes=routes, rules=[large, rest])
+    human = replying()
+
+    @human.require_approval()
+    def pay(amount):
+        pytest.fail("It ran.")
+
+    with pytest.raises(AskHumanError, match="amount") as raised:
+        pay("a lot")
+    assert (raised.value.code, admin.requests()) == ("unclear_argument", [])
+    action = {"name": "pay", "arguments": {"amount": 5}}
+    request = human.create("Run pay?", kind="approval", action=action, idempotency_key="k")
+    admin.answer({"id": request.id}, approved=True)
+    admin.configure(routes=routes, rules=[{**rest, "route": "finance"}])
+    with pytest.raises(AskHumanError) as raised:
+        human.authorize("pay", {"amount": 5}, idempotency_key="k")
+    assert raised.value.code == "approval_void"
+
+
 def test_a_recursive_argument_is_fixed_and_the_others_can_be_edited(replying, admin):
     def edit(request):
         pruned = {"tree": {"children": []}, "depth": 1}
@@ -169,6 +193,7 @@ def test_a_recursive_argument_is_fixed_and_the_others_can_be_edited(replying, ad
         {"type": "object", "patternProperties": {"^n": {"maximum": 5}}},
         {"type": "object", "properties": {"n": {"$ref": "#"}}},
         {"type": "object", "properties": {"n": {"pattern": "(unclosed"}}},
+        {"type": "object", "properties": {"n": {"maximum": float("inf")}}},
     ],
 )
 def test_a_schema_that_the_service_cannot_use_means_no_editing(replying, admin, schema):

@@ -314,6 +314,7 @@ def test_the_javascript_client_takes_each_address_as_printed(service):
                 agent.kill()
 
 
+@pytest.mark.slow
 def test_the_default_python_client_outlasts_its_five_seconds_of_patience(service):
     url = service.run("token", "--a2a-url").stdout.strip()
 

@@ -16,8 +16,9 @@ export async function wait<Data>(
   const validator = validatorOf(form);
   const check = async (data: unknown) => (await validator?.validate(data))?.issues ?? [];
   const request = await new Asker(transport, options).outcome(asked, check).catch((error) => {
+    if (!(error instanceof Unavailable)) throw error;
     const id = typeof asked === "string" ? asked : asked.id;
-    throw error instanceof Unavailable ? new HumanTimeout(id, false, error) : error;
+    throw new HumanTimeout(id, false, error);
   });
   const answer = answerOf<Data>(request);
   if (!form || !validator || isJsonSchema(form)) return answer;

@@ -1,7 +1,7 @@
 /** The schemas of an agent's forms and tools, as the service needs them. */
 
 import { invalid } from "./errors.js";
-import { isPlainObject } from "./json.js";
+import { isPlainObject, stringify } from "./json.js";
 import type { JsonObject } from "./types.js";
 
 export interface Problem {
@@ -61,6 +61,7 @@ export function withDefaults<T>(value: T, given: unknown, root = given): T {
  * that leaves nothing to edit.
  */
 export function forEditing(root: JsonObject, args: JsonObject): JsonObject | null {
+  if (!canBeSent(root)) return null;
   if (isCheckable(root, root)) return { ...root };
   const { $ref: _, properties, ...top } = { ...root, ...objectOf(targetOf(root, root)) };
   const each = objectOf(properties);
@@ -74,6 +75,14 @@ export function forEditing(root: JsonObject, args: JsonObject): JsonObject | nul
     properties: { ...each, ...Object.fromEntries(values) },
     required: [...required],
   };
+}
+
+function canBeSent(schema: JsonObject): boolean {
+  try {
+    return Boolean(stringify({ action: { schema } }));
+  } catch {
+    return false; // Infinity, or nesting too deep
+  }
 }
 
 function isCheckable(schema: unknown, root: JsonObject, within: unknown[] = []): boolean {

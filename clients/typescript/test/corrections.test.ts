@@ -55,7 +55,11 @@ test("an edit that Zod refuses comes back, and only the corrected one is spent",
 });
 
 test("a schema that the service cannot use means no editing", async () => {
-  for (const schema of [{ patternProperties: { "^n": {} } }, { pattern: "(unclosed" }]) {
+  for (const schema of [
+    { patternProperties: { "^n": {} } },
+    { pattern: "(unclosed" },
+    { maximum: Infinity },
+  ]) {
     const conversation = newName();
     const asking = human.authorize("set", { n: 1 }, { conversation, editable: true, schema });
     assert.deepEqual((await answering(conversation, { approved: true }, asking)).arguments, {

@@ -1,7 +1,7 @@
 """LangChain: the tools, and its human-in-the-loop middleware with approvals that hold."""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
 from langchain.agents.middleware import HumanInTheLoopMiddleware, InterruptOnConfig, ToolCallRequest
 from langchain.agents.middleware.types import OmitFromInput, OmitFromOutput
@@ -78,7 +78,15 @@ def _latest(_: list[JsonObject], new: list[JsonObject]) -> list[JsonObject]:
     return new
 
 
-class _State(HumanInTheLoopMiddleware.state_schema):  # type: ignore[misc,name-defined]
+if TYPE_CHECKING:
+    from langchain.agents import AgentState
+
+    _StockState = AgentState[Any]
+else:
+    _StockState = HumanInTheLoopMiddleware.state_schema
+
+
+class _State(_StockState):
     askhuman_approvals: NotRequired[
         Annotated[list[JsonObject], OmitFromInput, OmitFromOutput, _latest]
     ]

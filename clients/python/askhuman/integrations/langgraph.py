@@ -32,7 +32,8 @@ def ask(question: str, **fields: Unpack[calls.Fields]) -> wire.Answer:
         fields["form"] = schemas.of_form(model)
     if fields.get("action"):
         fields.setdefault("kind", "approval")
-    ended = _paused({"question": question, **fields}, model and corrections.check_by(model))
+    check = corrections.check_by(model) if model else None
+    ended = _paused({"question": question, **fields}, check)
     return asking.answer_of(ended, model)
 
 

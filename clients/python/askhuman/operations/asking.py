@@ -34,7 +34,7 @@ def wait(
 
     An answer that `form` refuses goes back to the person, as a new request.
     """
-    check = form and corrections.check_by(form)
+    check = corrections.check_by(form) if form else None
     try:
         request = yield from Asker(session, wait_timeout).outcome(request_id, check)
     except Unavailable as error:

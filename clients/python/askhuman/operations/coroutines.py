@@ -25,7 +25,7 @@ class MustAwait(Coroutine[Any, Any, T]):
     def send(self, value: Any) -> Any:
         return self._coroutine.send(value)
 
-    def throw(self, *error: Any) -> Any:  # type: ignore[override]
+    def throw(self, *error: Any) -> Any:
         return self._coroutine.throw(*error)
 
     def close(self) -> None:

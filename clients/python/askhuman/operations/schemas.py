@@ -92,6 +92,8 @@ def _may_describe(schema: Any, value: Any) -> bool:
 def _has_default_to_show(schema: Any) -> bool:
     if not isinstance(schema, dict) or "default" not in schema or schema.get("writeOnly"):
         return False  # a secret's default is written as asterisks
+    if not _can_be_sent(schema["default"]):
+        return False
     # `count: int = None` has a default that its own type refuses, and that would block each edit.
     return schema["default"] is not None or "null" in schema.get("type", "null")
 
@@ -109,6 +111,8 @@ def for_editing(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> Json
     None if that leaves nothing to edit.
     """
     root = dict(schema)
+    if not _can_be_sent(root):
+        return None
     if _is_checkable(root, root, ()):
         return root
     top = {**root, **(_target(root, root) or {})}
@@ -120,6 +124,14 @@ def for_editing(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> Json
     values = {name: {"const": arguments[name]} if name in arguments else False for name in fixed}
     required = [*top.get("required", ()), *(name for name in fixed if name in arguments)]
     return {**top, "properties": {**properties, **values}, "required": sorted(set(required))}
+
+
+def _can_be_sent(value: Any) -> bool:
+    try:
+        wire.check_json({"action": {"part": value}})
+    except ValueError:  # infinity, or nesting too deep
+        return False
+    return True
 
 
 def _is_checkable(schema: Any, root: JsonObject, within: tuple[str, ...]) -> bool:
@@ -136,8 +148,10 @@ def _is_checkable(schema: Any, root: JsonObject, within: tuple[str, ...]) -> boo
         if not _is_checkable(target, root, (*within, reference)):
             return False
     inner = [
-        list(value.values()) if keyword in _HOLDS_NAMED_SCHEMAS else value
+        list(value.values())
+        if keyword in _HOLDS_NAMED_SCHEMAS and isinstance(value, dict)
+        else value
         for keyword, value in schema.items()
-        if keyword not in _HOLDS_NO_SCHEMA_IN_USE and isinstance(value, dict | list)
+        if keyword not in _HOLDS_NO_SCHEMA_IN_USE
     ]
     return _is_checkable(inner, root, within)
