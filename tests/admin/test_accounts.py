@@ -121,6 +121,13 @@ class TestInvitations:
         assert not signed_in_by(shown)
         assert signed_in_by(sent)
 
+    def test_a_shown_one_dies_with_the_token_that_saw_it(self, new_person):
+        token = keys.authenticate(keys.issue(None, actor="test"))
+        shown, _ = sign_in_links.invite(new_person(A), actor=people.stand_in_for(token).email)
+        assert Client().get(link_in(shown)).status_code == 200
+        keys.revoke(token.id, actor="test")
+        assert not signed_in_by(link_in(shown))
+
     def test_the_host_gets_one_for_anyone_on_the_record(self, visitor, run):
         visitor(A, "admin")
         assert signed_in_by(link_in(run("user", "add", A).out))

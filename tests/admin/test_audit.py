@@ -6,10 +6,11 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from django.db.models import TextField, Value
 
 from askhuman import wire
 from askhuman.text import MASK
-from inbox.models import Event
+from inbox.models import Event, Request
 from inbox.pages.admin import audit as audit_page
 from inbox.services.lifecycle import answers, reading
 from inbox.services.lifecycle.access import Responder
@@ -247,12 +248,21 @@ def test_an_automatic_repeat_is_nobodys_decision(auditor, agent, admin, new_pers
     assert A not in re.findall(r'truncate actor">([^<]*)<', page)
 
 
+def test_a_damaged_request_leaves_the_trail_readable(auditor, agent):
+    damaged = agent.ask_to_run("refund", {})
+    agent.ask("Whole?")
+    Request.objects.filter(pk=damaged["id"]).update(action=Value("{", TextField()))
+    assert [one["question"] for one in export(auditor, type="request.created")] == [MASK, "Whole?"]
+    assert "Whole?" in auditor.open("/audit").text
+
+
 def test_a_rules_decision_is_called_one(auditor, agent, save):
     save(rules=[{"name": "boss", "action": "*", "effect": "allow"}])
     agent.ask_to_run("refund", {})
     assert ">Approved by rule<" in auditor.open("/audit").text
 
 
+@pytest.mark.both_stores
 def test_by_ignores_letter_case_and_finds_every_approver(auditor, new_agent, save, new_person):
     approvers = [new_person(A), new_person(B)]
     save(routes={"pay": {"steps": [{"people": [A, B]}], "quorum": 2}})

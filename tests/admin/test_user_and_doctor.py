@@ -1,7 +1,9 @@
 import pytest
 
+from inbox.management import checks
 from inbox.services.accounts import people
 from inbox.services.delivery import sign_in_links
+from inbox.services.lifecycle import faults
 from tests.support.programs import eventually, free_port
 
 
@@ -89,6 +91,22 @@ def test_doctor_on_a_running_service(service, sink):
     assert (done.returncode, levels(done)["Channel gone"]) == (1, "problem")
     assert "HTTP 410" in done.stdout
     assert "not AskHuman's reply" in done.stdout
+
+
+def test_doctor_names_damaged_requests_and_counts_those_nobody_can_answer(run, save, agent):
+    save(
+        people=[{"email": "a@example.com"}],
+        routes={"a": {"steps": [{"people": ["a@example.com"]}]}},
+    )
+    damaged = agent.ask()
+    agent.ask(recipient="a")
+    assert list(checks.requests()) == []
+
+    faults.attempt(damaged["id"], int)
+    run("user", "disable", "a@example.com")
+    problem, warning = checks.requests()
+    assert (problem.level, damaged["id"] in problem.text) == ("problem", True)
+    assert (warning.level, "can answer: 1." in warning.text) == ("warning", True)
 
 
 def test_doctor_with_everything_down(new_service):

@@ -94,7 +94,8 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
             return f"With {detail['agent']}, in {detail['conversation']}"
         case EventType.REQUEST_CANCELLED:
             how = "Dismissed" if detail["by"] == "person" else "Withdrawn"
-            return f"{how} · {detail['reason']}" if detail.get("reason") else how
+            doubt = "Name not verified" if detail.get("verified") is False else ""
+            return " · ".join(filter(None, (how, doubt, detail.get("reason"))))
         case EventType.REQUEST_VOTED:
             return f"Approval {detail['votes']} of {detail['quorum']}"
         case EventType.REQUEST_ANSWERED:

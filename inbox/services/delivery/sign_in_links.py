@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from adapters.base import Note
 from askhuman import wire
-from inbox.models import Delivery, EventType, Person, Request, SignInLink, clock
+from inbox.models import Delivery, EventType, Person, Request, Role, SignInLink, clock
 from inbox.services.accounts import contacts, people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, throttles, vault
@@ -86,7 +86,10 @@ def _fingerprint(person: Person, *, is_shown: bool) -> str:
 
 def _may_see_link(actor: str, person: Person) -> bool:
     """Whoever sees a person's link can become them."""
-    return contacts.is_host(actor) or not person.has_been_used
+    if contacts.is_host(actor):
+        return True
+    admins = Person.objects.filter(role=Role.ADMIN, is_active=True)
+    return not person.has_been_used and admins.filter(email=actor).exists()
 
 
 def _usable(link_id: UUID) -> SignInLink | None:

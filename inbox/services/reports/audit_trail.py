@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 from pydantic_core import to_json
 
+from askhuman.text import MASK
 from inbox.models import Event, EventType, Request
 from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
@@ -129,18 +131,28 @@ def of_request(request: Request) -> list[dict[str, Any]]:
 
 
 def _lines(events: QuerySet[Event], limit: int) -> list[Line]:
-    rows = events.values_list(
+    # As text, so that one damaged request cannot make the whole trail unreadable.
+    rows = events.annotate(
+        action_json=Cast("request__action", TextField()),
+        metadata_json=Cast("request__metadata", TextField()),
+    ).values_list(
         *("pk", "at", "type", "actor", "detail", "request_id", "request__agent__name"),
-        *("request__question", "request__action", "request__metadata"),
+        *("request__question", "action_json", "metadata_json"),
         named=True,
     )
     return [_line(row) for row in rows[:limit]]
 
 
 def _line(row: Any) -> Line:
-    question, action = row.request__question, row.request__action
+    question = row.request__question
+    try:
+        action, metadata = (
+            text and json.loads(text) for text in (row.action_json, row.metadata_json)
+        )
+    except ValueError:
+        question, action, metadata = MASK, None, None  # which secrets it repeats is not known
     if row.request_id:
-        masker = _masker(action, row.request__metadata, row.detail)
+        masker = _masker(action, metadata, row.detail)
         detail = _masked_detail(row.detail, masker)
     else:
         # Its secrets were masked when it was written, and a route may be called `secrets`.
