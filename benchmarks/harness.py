@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 
-from tests.support.programs import Redis
+from tests.client.engines import Installation
+from tests.support.programs import Redis, eventually
 from tests.support.server import Service
 
 
@@ -40,6 +41,8 @@ class Bench:
         """A Service that has not been started: PostgreSQL and Redis, or else SQLite."""
         with ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="askhuman-bench-"))
+            # An embedded engine outlives its clients, and would write as the folder is removed.
+            stack.callback(eventually, lambda: not Installation(folder).engines())
             if production:
                 variables["database_url"] = self.postgres.new_database()
                 if "redis_url" not in variables:
