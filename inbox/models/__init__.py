@@ -1,6 +1,16 @@
 from inbox.models.agent import Agent, Key
 from inbox.models.attachment import Attachment, AttachmentUse
-from inbox.models.configuration import Channel, Route, Rule, Step, StepChannel, StepPerson
+from inbox.models.configuration import (
+    Channel,
+    Route,
+    Rule,
+    Step,
+    StepChannel,
+    StepPerson,
+    StepTeam,
+    Team,
+    TeamMember,
+)
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
 from inbox.models.event import Event, EventType
@@ -42,7 +52,10 @@ __all__ = [
     "Step",
     "StepChannel",
     "StepPerson",
+    "StepTeam",
     "Submission",
+    "Team",
+    "TeamMember",
     "Throttle",
     "Vote",
 ]

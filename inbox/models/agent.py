@@ -8,6 +8,11 @@ class Agent(models.Model):
     name = models.TextField(unique=True)
     callback_urls = JSONText(default=list)
     callback_secret = models.TextField(default="")  # encrypted
+    # Its requests with no route go to its owner: at most one of these two.
+    owner = models.ForeignKey("Person", models.PROTECT, null=True, related_name="agents")
+    team = models.ForeignKey("Team", models.PROTECT, null=True, related_name="agents")
+    # Its owner made it, is always its requester, and takes it with them when they leave.
+    personal = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=clock.now)
 
 

@@ -1,4 +1,4 @@
-"""Channels, routes and rules.
+"""Channels, teams, routes and rules.
 
 Only `services.configuration.storage` reads and writes these. Everything else uses the compiled
 copy that `config.current()` gives.
@@ -29,12 +29,26 @@ class Channel(Part):
     changed_at = models.DateTimeField(default=clock.now)  # made, or given a new type or settings
 
 
+class Team(Part):
+    hours = JSONText(null=True)
+    rota = JSONText(null=True)
+
+
+class TeamMember(models.Model):
+    team = models.ForeignKey(Team, models.CASCADE, db_index=False, related_name="+")
+    person = models.ForeignKey(Person, models.PROTECT, related_name="memberships")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "person"], name="one_membership")]
+
+
 class Route(Part):
     description = models.TextField(default="")
     remind_every_seconds = models.FloatField(null=True)
     quorum = models.IntegerField(default=1)
     require_sign_in = models.BooleanField(default=False)
     link_only = models.BooleanField(default=False)
+    exclude_requester = models.BooleanField(default=False)
     agents = JSONText(null=True)  # by name, since an agent may get its first key later
 
 
@@ -42,6 +56,7 @@ class Step(models.Model):
     route = models.ForeignKey(Route, models.CASCADE, related_name="steps")
     position = models.IntegerField()
     after_seconds = models.FloatField(default=0)
+    requester = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["route", "position"], name="step_order")]
@@ -63,6 +78,11 @@ class StepChannel(StepEntry):
 
 class StepPerson(StepEntry):
     person = models.ForeignKey(Person, models.PROTECT, related_name="+")
+
+
+class StepTeam(StepEntry):
+    team = models.ForeignKey(Team, models.PROTECT, related_name="+")
+    on_call = models.BooleanField()  # and not all of its members
 
 
 class Rule(Part):

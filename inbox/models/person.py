@@ -3,6 +3,7 @@ from functools import cached_property
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.db.models import Q
 
 from inbox.models import clock
 from inbox.models.agent import Key
@@ -11,6 +12,7 @@ from inbox.models.agent import Key
 class Role(models.TextChoices):
     ADMIN = "admin"
     RESPONDER = "responder"
+    MEMBER = "member"  # sees only what is addressed to them or their teams
     AUDITOR = "auditor"
 
 
@@ -44,9 +46,18 @@ class Person(AbstractBaseUser):
     from_config = models.BooleanField(default=False)
     # Set on the stand-in that a browser signs in as when it gives an admin token.
     admin_token = models.OneToOneField(Key, models.PROTECT, null=True, related_name="+")
+    away_until = models.DateTimeField(null=True)
+    stand_in = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")  # while away
     created_at = models.DateTimeField(default=clock.now)
 
     objects = PersonManager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["away_until"], name="person_away", condition=Q(away_until__isnull=False)
+            )
+        ]
 
     @property
     def is_admin(self) -> bool:

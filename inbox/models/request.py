@@ -75,6 +75,7 @@ class Request(models.Model):
     form = JSONText(null=True)
     attachments = JSONText(default=list)
     callback_url = models.TextField(null=True)
+    requested_by = models.TextField(null=True)
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(default="")  # of the input, to tell a retry from a reused key
     action_hash = models.TextField(null=True)
@@ -186,6 +187,7 @@ class Assignment(models.Model):
         STEP = "step"
         HANDED = "handed"  # in place of the people of the steps so far
         GUEST = "guest"  # added to a quorum by an admin, though not on its route
+        PERSONAL = "personal"  # the requester, or the stand-in of someone who is away
 
     request = models.ForeignKey(Request, models.CASCADE, db_index=False, related_name="assignments")
     person = models.ForeignKey(Person, models.PROTECT, related_name="+")

@@ -95,7 +95,7 @@ def index(http: SignedInRequest) -> HttpResponse:
     if http.GET.get("seen") == version:
         return _Unchanged(events.Change("conversation"))  # never announced: the list is not urgent
     rows = [{"turn": turn, "url": _url(turn.agent, turn.conversation)} for turn in found]
-    agents = Agent.objects.order_by("name") if access.may_begin_conversation(http.user) else []
+    agents = access.agents_run_by(http.user).order_by("name")
     return _page(
         http, "index.html", form, rows=rows, earlier=earlier, version=version, agents=agents
     )

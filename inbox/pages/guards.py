@@ -42,5 +42,8 @@ admins_and_auditors = _for_roles(
     Role.ADMIN, Role.AUDITOR, refusal="This page is for admins and auditors."
 )
 not_auditors = _for_roles(
-    Role.ADMIN, Role.RESPONDER, refusal="Auditors can read requests but not act on them."
+    Role.ADMIN,
+    Role.RESPONDER,
+    Role.MEMBER,
+    refusal="Auditors can read requests but not act on them.",
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 A, B, C, ADMIN = EVERYONE = [f"{name}@example.com" for name in ("a", "b", "c", "admin")]
+ROLES = {A: "responder", B: "responder", C: "member"}
 
 
 def amount(effect, route=None, **bounds):
@@ -42,6 +43,13 @@ class Route:
     people: list
     quorum: int = 1
     channel: str | None = "mail"
+    with_team: bool = False
+    exclude_requester: bool = False
+
+    def as_json(self):
+        step = {"people": self.people, "channels": [self.channel] if self.channel else []}
+        step["teams"] = ["team"] if self.with_team else []
+        return {"steps": [step], "quorum": self.quorum, "exclude_requester": self.exclude_requester}
 
 
 @dataclass
@@ -49,6 +57,8 @@ class Settings:
     routes: dict = field(
         default_factory=lambda: {"support": Route([A]), "finance": Route([B, C], quorum=2)}
     )
+    team: list = field(default_factory=lambda: [B, C])
+    owner: str | None = None  # of the agent: a person, or "team"
     policy: str = "tiers"
     disabled: set = field(default_factory=set)
     switched_off: set = field(default_factory=set)
@@ -64,16 +74,12 @@ class Settings:
                 {**one, "enabled": one["id"] not in self.switched_off} for one in channels
             ],
             "default_channels": ["hook"],
-            "people": [{"email": one, "enabled": one not in self.disabled} for one in (A, B, C)],
-            "routes": {
-                name: {
-                    "steps": [
-                        {"people": one.people, "channels": [one.channel] if one.channel else []}
-                    ],
-                    "quorum": one.quorum,
-                }
-                for name, one in self.routes.items()
-            },
+            "teams": {"team": {"members": self.team}},
+            "people": [
+                {"email": one, "enabled": one not in self.disabled, "role": ROLES[one]}
+                for one in (A, B, C)
+            ],
+            "routes": {name: route.as_json() for name, route in self.routes.items()},
             "rules": [{"name": f"rule-{index}", **one} for index, one in enumerate(rules)],
             "approval_valid_seconds": self.lifetime,
         }
@@ -86,7 +92,10 @@ class Asked:
     told: dict
     meant: int  # the amount, however it was spelt
     is_readable: bool
+    requester: str | None = None
     route: str = ""
+    with_team: bool = False
+    excluded: str | None = None
     people: list | None = None  # None while it is for everyone
     channel: str | None = "hook"
     quorum: int = 1
@@ -101,10 +110,16 @@ class Asked:
     def follow(self, settings):
         """Who is asked follows the route, and limits only tighten."""
         if route := settings.routes.get(self.route):
-            self.people, self.channel = route.people, route.channel
+            self.people, self.channel, self.with_team = route.people, route.channel, route.with_team
             self.quorum = max(self.quorum, route.quorum)
+            self.excluded = self.requester if route.exclude_requester else self.excluded
+        elif settings.owner and not self.route:
+            self.with_team, self.channel = settings.owner == "team", None
+            self.people = [] if self.with_team else [settings.owner]
         able = self.able(settings)
         self.votes = {who: comment for who, comment in self.votes.items() if who in able}
 
     def able(self, settings):
-        return [who for who in self.people or EVERYONE if who not in settings.disabled]
+        named = [A, B, ADMIN] if self.people is None else self.people
+        named = {*named, *(settings.team if self.with_team else ())}
+        return named - settings.disabled - {self.excluded}

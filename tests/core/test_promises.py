@@ -12,10 +12,11 @@ from itertools import permutations
 
 from django.db import transaction
 
-from inbox.models import Assignment, Delivery, Event, Person, Request
+from inbox.models import Agent, Assignment, Delivery, Event, Person, Request
+from inbox.services.accounts import keys, owners
 from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, reading
+from inbox.services.lifecycle import access, changes, reading
 from tests.core import promises_model as model
 from tests.core.promises_model import ADMIN, EVERYONE, A, B, C
 
@@ -29,6 +30,7 @@ QUESTIONS = {
     "spelling": list(model.SPELLINGS),
     "recipient": [None, "support", "finance"],
     "timeout": [None, 45, 600],
+    "requester": [None, A, B, ADMIN],
 }
 
 
@@ -71,7 +73,7 @@ class History:
     # Agents
 
     @step(weight=5, **QUESTIONS)
-    def ask(self, amount, spelling, recipient, timeout, urgency="normal"):
+    def ask(self, amount, spelling, recipient, timeout, requester=None, urgency="normal"):
         arguments = model.SPELLINGS[spelling](amount)
         recipient = recipient if recipient in self.settings.routes else None
         reply = self.agent.try_ask(
@@ -86,14 +88,18 @@ class History:
             recipient=recipient,
             timeout_seconds=timeout,
             urgency=urgency,
+            requested_by=requester,
             conversation="run",
         )
         is_readable = spelling not in model.UNREADABLE
+        if reply.status_code == 422 and "request" in reply.json()["code"]:
+            assert requester is None or requester in self.settings.disabled
+            return
         if reply.status_code == 422:
             assert (is_readable, "amount" in reply.json()["detail"]) == (False, True)
             self.reached["refused"] += 1
             return
-        one = model.Asked(reply.json(), amount, is_readable)
+        one = model.Asked(reply.json(), amount, is_readable, requester)
         one.route = Request.objects.get(pk=one.told["id"]).route_name
         one.follow(self.settings)
         self.requests.append(one)
@@ -123,7 +129,7 @@ class History:
     @step(urgency=["normal", "high"], timeout=QUESTIONS["timeout"])
     def flood(self, urgency, timeout):
         for _ in range(3):
-            self.ask(500, "number", "support", timeout, urgency)
+            self.ask(500, "number", "support", timeout, ADMIN, urgency)
         self.pass_time(0)
 
     @step(which=WHICH)
@@ -160,7 +166,8 @@ class History:
     def approve(self, one, who, comment="", edit=None):
         arguments = one.told["action"]["arguments"]
         edited = {"amount": edit} if edit and {"amount": edit} != arguments else None
-        by_office = who == ADMIN and one.quorum == 1
+        by_office = who == ADMIN != one.excluded and one.quorum == 1
+        self.reached["requester"] += who == one.excluded and one.status == "pending"
         may_approve = one.status == "pending" and (who in one.able(self.settings) or by_office)
         try:
             fields = {"approved": True, "answer": comment, "arguments": edited}
@@ -223,14 +230,33 @@ class History:
         self.change(policy=policy)
 
     @step(
+        weight=2,
         name=["support", "finance"],
         people=[[A], [B], [A, B], [B, C], [A, B, C]],
         quorum=[1, 2],
         channel=["mail", "hook", None],
+        with_team=[True, False],
+        exclude_requester=[True, False],
     )
-    def change_route(self, name, people, quorum, channel):
+    def change_route(self, name, **route):
         self.reached["re-routed"] += any(one.route == name for one in self.open_requests)
-        self.change(routes={**self.settings.routes, name: model.Route(people, quorum, channel)})
+        self.change(routes={**self.settings.routes, name: model.Route(**route)})
+
+    @step(members=[[], [A], [B, C], [A, B, C]])
+    def change_team(self, members):
+        self.reached["team changed"] += any(one.with_team for one in self.open_requests)
+        self.change(team=members)
+
+    @step(owner=[None, A, C, "team"])
+    def change_owner(self, owner):
+        person = Person.objects.filter(email=owner).first()
+        agent, team = Agent.objects.get(name=self.agent.name), owner if owner == "team" else None
+        with changes.applying(ADMIN, confirmed=True):
+            owners.set_owner(agent, person, team, actor=ADMIN)
+        self.settings.owner = owner
+        for one in self.open_requests:
+            one.follow(self.settings)
+            self.reached["owned"] += bool(owner and not one.route)
 
     @step()
     def delete_routes(self):
@@ -333,8 +359,10 @@ def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick,
             history = History(**parts, tick=tick, answer_as=answer_as, reached=reached)
             history.play(random.Random(seed), 20)
             transaction.set_rollback(True)
+        keys.forget_checked()
 
     assert set(+reached) == {
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
         *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
+        *("requester", "team changed", "owned"),
     }

@@ -258,16 +258,13 @@ def test_a_hand_over_ends_the_receivers_snooze(agent, route):
     assert [entry.id for entry in inbox] == [str(request.pk)]
 
 
-def test_a_step_whose_people_cannot_answer_is_passed_over(agent, route, new_person, tick, sees):
+def test_a_step_whose_people_cannot_answer_is_passed_over(agent, route, new_person, sees):
     route(steps=[{"people": [A]}, {"after_seconds": 900, "people": [B]}])
     new_person(A, enabled=False)
 
     request = agent.ask(recipient="ops")
-    tick()
 
-    assert request["unreached"]
-    assert sees(B, request)
-    assert not agent.read(request)["unreached"]
+    assert (sees(B, request), request["unreached"]) == (True, False)
 
 
 @pytest.mark.parametrize("column", ["route", "options"])

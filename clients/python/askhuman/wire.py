@@ -128,6 +128,9 @@ class QuestionFields(BaseModel):
     form: JsonObject | None = Field(None, description="A JSON Schema for a typed answer.")
     attachments: list[Name] = Field([], max_length=10, description="Ids of uploaded files.")
     callback_url: Annotated[str, _trimmed(2000), Storable] | None = None
+    requested_by: Annotated[str, _trimmed(254), Storable] | None = Field(
+        None, description="The address of the known person whom the agent works for."
+    )
 
 
 class Question(QuestionFields, Input):

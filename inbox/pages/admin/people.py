@@ -28,7 +28,9 @@ class PersonForm(PartForm):
     email = forms.EmailField(max_length=254)
     name = forms.CharField(label="Name (optional)", max_length=200, required=False)
     role = forms.ChoiceField(
-        choices=[(one, one.label) for one in (Role.RESPONDER, Role.AUDITOR, Role.ADMIN)],
+        choices=[
+            (one, one.label) for one in (Role.RESPONDER, Role.MEMBER, Role.AUDITOR, Role.ADMIN)
+        ],
         initial=Role.RESPONDER,
         widget=forms.RadioSelect(attrs={"class": "options"}),
         help_text="Responders answer what they are asked. Auditors read everything and answer "

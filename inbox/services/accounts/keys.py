@@ -93,7 +93,9 @@ def _live_key(secret: str) -> Key:
     key, checked_at = _checked.get(digest, (None, 0.0))
     if key is None or time.monotonic() - checked_at > _CACHE_SECONDS:
         checked_at = time.monotonic()
-        key = Key.objects.select_related("agent").filter(hash=digest, revoked_at=None).first()
+        key = (
+            Key.objects.select_related("agent__owner").filter(hash=digest, revoked_at=None).first()
+        )
         if key is None:
             raise Unauthorized("The key is unknown or has been revoked.")
         if key.suspended_at:
@@ -102,8 +104,23 @@ def _live_key(secret: str) -> Key:
                 f"operator can confirm it with `askhuman token confirm {key.id}`.",
                 code="key_suspended",
             )
+        _check_owner(key)
         _checked[digest] = (key, checked_at)
     return key
+
+
+def _check_owner(key: Key) -> None:
+    """A personal agent stops with its owner, and its keys stay dead if they come back."""
+    if key.agent and key.agent.personal and (owner := key.agent.owner):
+        was_disabled = owner.disabled_at and key.created_at <= owner.disabled_at
+        if was_disabled or not owner.is_active:
+            raise Unauthorized("This is a personal agent's key, and its owner was disabled.")
+
+
+def forget_checked() -> None:
+    """Have this process look at every key afresh, once the transaction commits."""
+    _checked.clear()
+    transaction.on_commit(_checked.clear)
 
 
 def authenticate_agent(secret: str) -> Agent:

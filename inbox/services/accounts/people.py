@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
@@ -12,10 +13,10 @@ from django.db.models import QuerySet
 from adapters import registry
 from inbox.models import EventType, Installation, Key, Person, Role, clock
 from inbox.runtime import events
-from inbox.services.accounts import contacts
+from inbox.services.accounts import contacts, keys
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, vault
-from inbox.services.common.errors import Conflict, NotFound
+from inbox.services.common.errors import Conflict, Invalid, NotFound
 from inbox.services.schemas.errors import InvalidField
 
 SUSPENDED = (
@@ -146,6 +147,8 @@ def _write(person: Person, fields: dict[str, Any]) -> None:
     for field, value in fields.items():
         setattr(person, field, value)
     person.save(update_fields=fields if person.pk else None)
+    if "is_active" in fields:
+        keys.forget_checked()
 
 
 @transaction.atomic
@@ -161,6 +164,23 @@ def confirm(chosen: QuerySet[Person], *, actor: str, keep_passwords: bool = Fals
     for email in emails:
         audit.record(EventType.PERSON_CONFIRMED, actor, email=email, password_kept=keep_passwords)
     return len(emails)
+
+
+@transaction.atomic
+def set_away(
+    person: Person, until: datetime | None, stand_in: Person | None, *, actor: str
+) -> None:
+    """Until then their requests go to the stand-in or, with none, on to the next step."""
+    if until is None:
+        stand_in = None
+    elif until <= clock.now():
+        raise Invalid("Give a time that is still to come.")
+    if stand_in and (stand_in == person or not stand_in.is_active or stand_in.role == Role.AUDITOR):
+        raise Invalid(f"{stand_in.email} cannot stand in; choose someone else who can answer.")
+    _write(person, {"away_until": until, "stand_in": stand_in})
+    detail = {"away_until": until and until.isoformat(), "stand_in": stand_in and stand_in.email}
+    audit.record(EventType.PERSON_CHANGED, actor, email=person.email, **detail)
+    events.announce("access")
 
 
 def note_answer(person: Person | None) -> None:

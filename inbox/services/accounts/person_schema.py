@@ -69,7 +69,7 @@ class PersonEntry(wire.Input):
 
     email: Email
     name: Annotated[str, _text(200), wire.Storable] = ""
-    role: Literal["admin", "responder", "auditor"] | None = None
+    role: Literal["admin", "responder", "member", "auditor"] | None = None
     enabled: bool | None = None
 
     @property

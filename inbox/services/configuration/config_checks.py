@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pydantic import ValidationError
 
 from askhuman import wire
@@ -13,6 +13,7 @@ from inbox.services.common.errors import ModelT, describe
 from inbox.services.configuration import channel_settings
 from inbox.services.configuration.config_schema import Channel, Config, Route
 from inbox.services.configuration.differences import Difference
+from inbox.services.configuration.team_schema import Team
 from inbox.services.schemas.errors import InvalidField
 
 
@@ -55,8 +56,9 @@ def check(config: Config, saved: Config, difference: Difference) -> None:
     changed = difference.routes.changed
     routes = {name: route for name, route in config.routes.items() if name in changed}
     _check_people_are_known(routes)
+    _check_teams(config, saved, difference)
     for name, route in routes.items():
-        _check_quorum(name, route, saved.routes.get(name))
+        _check_quorum(name, route, saved.routes.get(name), config)
     _check_agents(config, saved, difference)
 
 
@@ -70,16 +72,37 @@ def _check_people_are_known(routes: dict[str, Route]) -> None:
                 raise InvalidField(path, f"{unknown[0]} is not among the people.")
 
 
+def _check_teams(config: Config, saved: Config, difference: Difference) -> None:
+    owned = Agent.objects.filter(team__in=difference.teams.removed)
+    if difference.teams.removed and (agent := owned.first()):
+        problem = f"this team owns the agent {agent.name}; give that another owner first."
+        raise InvalidField(("teams", str(agent.team_id)), problem)
+    teams = {name: config.teams[name] for name in sorted(difference.teams.changed)}
+    named = {email for team in teams.values() for email in team.members}
+    known = set(Person.objects.real().filter(email__in=named).values_list("email", flat=True))
+    for name, team in teams.items():
+        if unknown := sorted(set(team.members) - known):
+            raise InvalidField(("teams", name, "members"), f"{unknown[0]} is not among the people.")
+        # Someone who was in the rota already may leave the team. Their shifts become gaps.
+        newcomers = team.in_rota - saved.teams.get(name, Team()).in_rota
+        if outsiders := sorted(newcomers - set(team.members)):
+            raise InvalidField(("teams", name, "rota"), f"{outsiders[0]} is not in this team.")
+
+
 def able_to_answer() -> QuerySet[Person]:
     return Person.objects.real().filter(is_active=True).exclude(role=Role.AUDITOR)
 
 
-def _check_quorum(name: str, route: Route, before: Route | None) -> None:
+def _check_quorum(name: str, route: Route, before: Route | None, config: Config) -> None:
     """One that fell out of reach since it was set, as when someone left, blocks no other edit."""
     if route.quorum == 1 or (before and _approval_of(before) == _approval_of(route)):
         return
-    able = able_to_answer()
-    count = (able.filter(email__in=route.people) if route.is_private else able).count()
+    able = Q(email__in=route.people | config.members_of(route.teams))
+    if not route.is_private:
+        able |= ~Q(role=Role.MEMBER)
+    count = able_to_answer().filter(able).count()
+    if any(step.requester for step in route.steps):
+        count += 1
     if count >= route.quorum:
         return
     where = " in its steps" if route.is_private else ""
@@ -91,7 +114,7 @@ def _check_quorum(name: str, route: Route, before: Route | None) -> None:
 
 
 def _approval_of(route: Route) -> tuple[int, frozenset[str] | None]:
-    return route.quorum, route.people if route.is_private else None
+    return route.quorum, route.people | route.teams if route.is_private else None
 
 
 def _check_agents(config: Config, saved: Config, difference: Difference) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from inbox.services.configuration import channel_settings
 from inbox.services.configuration.config_schema import Channel, Config, Route, Rule
 from inbox.services.configuration.differences import Difference
+from inbox.services.configuration.team_schema import Team
 
 PartT = TypeVar("PartT")
 
@@ -26,15 +27,20 @@ def _route(route: Route) -> Any:
     return list(channels) if shown in ({}, {"steps": [{"channels": channels}]}) else shown
 
 
+def _team(team: Team) -> dict[str, Any]:
+    return team.model_dump(exclude_defaults=True)
+
+
 def _rule(rule: Rule) -> dict[str, Any]:
     return rule.model_dump(exclude_defaults=True)
 
 
 def draft(config: Config) -> dict[str, Any]:
-    """As `whole`, but with the routes and rules still compiled."""
+    """As `whole`, but with the teams, routes and rules still compiled."""
     return {
         "channels": [_channel(channel) for channel in config.channels],
         "default_channels": list(config.default_channels),
+        "teams": dict(config.teams),
         "routes": dict(config.routes),
         "rules": list(config.rules),
         **config.model_dump(include={"approval_valid_seconds", "retention_days"}),
@@ -44,6 +50,7 @@ def draft(config: Config) -> dict[str, Any]:
 def whole(config: Config) -> dict[str, Any]:
     return {
         **draft(config),
+        "teams": {name: _team(team) for name, team in config.teams.items()},
         "routes": {name: _route(route) for name, route in config.routes.items()},
         "rules": [_rule(rule) for rule in config.rules],
     }
@@ -52,8 +59,9 @@ def whole(config: Config) -> dict[str, Any]:
 def changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
     """One side of a change. Only among rules does the order decide anything."""
     channels, routes = difference.channels.touched(), difference.routes.touched()
-    rules = difference.rules.with_order()
+    rules, teams = difference.rules.with_order(), difference.teams.touched()
     return {
+        "teams": {name: _team(one) for name, one in config.teams.items() if name in teams},
         "channels": [_channel(one) for one in config.channels if one.id in channels],
         "routes": {name: _route(one) for name, one in config.routes.items() if name in routes},
         "rules": [_rule(one) for one in config.rules if one.name in rules],
@@ -66,6 +74,10 @@ def reusing(saved: Config, given: object) -> object:
     if not isinstance(given, dict):
         return given
     given = {name: value for name, value in given.items() if name not in _REMARKS}
+    if isinstance(teams := given.setdefault("teams", saved.teams), dict):
+        given["teams"] = {
+            name: _reused(one, saved.teams.get(name), _team) for name, one in teams.items()
+        }
     if isinstance(routes := given.get("routes"), dict):
         given["routes"] = {
             name: _reused(one, saved.routes.get(name), _route) for name, one in routes.items()

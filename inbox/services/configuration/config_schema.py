@@ -18,6 +18,7 @@ from pydantic import (
 from askhuman import wire
 from inbox.services.accounts.person_schema import Email, PersonEntry
 from inbox.services.configuration import conditions
+from inbox.services.configuration.team_schema import Team
 
 # Every request is in the inbox and, in embedded mode, the terminal. Nothing is sent for these.
 BUILT_IN_TYPES = ("web", "terminal")
@@ -71,6 +72,13 @@ class Step(wire.Input):
     after_seconds: Seconds = Field(0, description="Counted from when the agent asked.")
     channels: list[str] = []
     people: list[Email] = []
+    teams: list[str] = Field([], description="Every member of these teams.")
+    on_call: list[str] = Field([], description="Whoever is on call in these teams.")
+    requester: bool = Field(False, description="The person whom the agent works for.")
+
+    @property
+    def names_anyone(self) -> bool:
+        return bool(self.people or self.teams or self.on_call or self.requester)
 
 
 class Route(_Indexed):
@@ -82,6 +90,7 @@ class Route(_Indexed):
     quorum: Count = Field(1, ge=1, le=100)
     require_sign_in: bool = False
     link_only: bool = False
+    exclude_requester: bool = Field(False, description="The requester may not approve.")
     agents: list[str] | None = Field(None, description="Who may name it; null for every agent.")
 
     @model_validator(mode="before")
@@ -97,20 +106,22 @@ class Route(_Indexed):
             raise ValueError("the first step starts at once; give it no channels to hold back")
         if any(a.after_seconds >= b.after_seconds for a, b in pairwise(self.steps)):
             raise ValueError("after_seconds counts from the question, so it must rise at each step")
+        if self.exclude_requester and any(step.requester for step in self.steps):
+            raise ValueError("a step asks the requester, whom exclude_requester shuts out")
         return self
 
     @cached_property
     def people(self) -> frozenset[str]:
         return frozenset(email for step in self.steps for email in step.people)
 
+    @cached_property
+    def teams(self) -> frozenset[str]:
+        return frozenset(name for step in self.steps for name in (*step.teams, *step.on_call))
+
     @property
     def is_private(self) -> bool:
         """Whether its requests start out with named people, and not with everyone."""
-        return bool(self.steps[0].people)
-
-    @property
-    def needs_known_person(self) -> bool:
-        return self.require_sign_in or self.quorum > 1 or bool(self.people)
+        return self.steps[0].names_anyone
 
     def is_open_to(self, agent_name: str) -> bool:
         return self.agents is None or agent_name in self.agents
@@ -141,6 +152,7 @@ class Config(_Indexed):
     channels: list[Channel] = []
     default_channels: list[str] = []
     people: list[PersonEntry] | None = None
+    teams: dict[Identifier, Team] = Field({}, description="If left out, no team is changed.")
     routes: dict[Identifier, Route] = {}
     rules: list[Rule] = []
     approval_valid_seconds: Annotated[Seconds, Field(gt=0)] = 86400
@@ -155,6 +167,8 @@ class Config(_Indexed):
         for name, route in self.routes.items():
             for index, step in enumerate(route.steps):
                 self._check_channels(f"routes.{name}.steps[{index}].channels", step.channels)
+                self._check_teams(f"routes.{name}.steps[{index}].teams", step.teams)
+                self._check_teams(f"routes.{name}.steps[{index}].on_call", step.on_call)
         for index, rule in enumerate(self.rules):
             if rule.route is not None and rule.route not in self.routes:
                 raise ValueError(f"rules[{index}].route: no route is named {rule.route!r}")
@@ -166,6 +180,27 @@ class Config(_Indexed):
             if self.channel(channel_id) is None:
                 known = ", ".join(channel.id for channel in self.channels) or "none"
                 raise ValueError(f"{where}: no channel has the id {channel_id!r} (known: {known})")
+
+    def _check_teams(self, where: str, names: list[str]) -> None:
+        refuse_repeats(where, names)
+        for name in names:
+            if name not in self.teams:
+                raise ValueError(f"{where}: no team is named {name!r}")
+
+    @cached_property
+    def _teams_by_member(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for name, team in self.teams.items():
+            for email in team.members:
+                found.setdefault(email, set()).add(name)
+        return found
+
+    def teams_of(self, email: str) -> set[str]:
+        return self._teams_by_member.get(email, set())
+
+    def members_of(self, team_names: Iterable[str]) -> set[str]:
+        teams = filter(None, map(self.teams.get, team_names))
+        return {email for team in teams for email in team.members}
 
     @cached_property
     def channels_by_id(self) -> dict[str, Channel]:

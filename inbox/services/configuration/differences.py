@@ -39,17 +39,19 @@ class Changes:
 @dataclass(frozen=True)
 class Difference:
     channels: Changes
+    teams: Changes
     routes: Changes
     rules: Changes
     others: list[str]  # the other fields that changed
 
     def __bool__(self) -> bool:
-        return bool(self.channels or self.routes or self.rules or self.others)
+        return bool(self.channels or self.teams or self.routes or self.rules or self.others)
 
 
 def between(old: Config, new: Config) -> Difference:
     return Difference(
         channels=_changes(old.channels_by_id, new.channels_by_id),
+        teams=_changes(old.teams, new.teams),
         routes=_changes(old.routes, new.routes),
         rules=_changes(old.rules_by_name, new.rules_by_name),
         others=[name for name in _SCALARS if getattr(old, name) != getattr(new, name)],

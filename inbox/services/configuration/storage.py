@@ -16,6 +16,7 @@ from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, differences
 from inbox.services.configuration.config_schema import Channel, Config, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
+from inbox.services.configuration.team_schema import Hours, Rota, Team
 
 PartT = TypeVar("PartT")
 
@@ -38,6 +39,7 @@ class Snapshot:
     listening_url: str = ""
     config: Config = field(default_factory=Config)
     channels: Table[Channel] = field(default_factory=Table)
+    teams: Table[Team] = field(default_factory=Table)
     routes: Table[Route] = field(default_factory=Table)
     rules: Table[Rule] = field(default_factory=Table)
     channels_changed_at: dict[str, datetime] = field(default_factory=dict)
@@ -61,6 +63,7 @@ def read(known: Snapshot) -> Snapshot:
 def _read_once(known: Snapshot) -> Snapshot:
     installation = Installation.objects.get()
     channels = _refreshed(known.channels, tables.Channel.objects.all(), _read_channels)
+    teams = _refreshed(known.teams, tables.Team.objects.all(), _read_teams)
     routes = _refreshed(known.routes, tables.Route.objects.all(), _read_routes)
     rules = _refreshed(known.rules, tables.Rule.objects.all(), _read_rules)
     defaults = tables.Channel.objects.exclude(default_position=None).order_by("default_position")
@@ -68,6 +71,7 @@ def _read_once(known: Snapshot) -> Snapshot:
     config = Config.model_construct(
         channels=list(channels.parts.values()),
         default_channels=list(defaults.values_list("name", flat=True)),
+        teams=teams.parts,
         routes=routes.parts,
         rules=list(rules.parts.values()),
         approval_valid_seconds=installation.approval_valid_seconds,
@@ -78,6 +82,7 @@ def _read_once(known: Snapshot) -> Snapshot:
         listening_url=installation.listening_url,
         config=config,
         channels=channels,
+        teams=teams,
         routes=routes,
         rules=rules,
         channels_changed_at=dict(tables.Channel.objects.values_list("name", "changed_at")),
@@ -108,14 +113,36 @@ def _read_channels(rows: QuerySet[tables.Channel]) -> dict[str, Channel]:
     return channels
 
 
+def _read_teams(rows: QuerySet[tables.Team]) -> dict[str, Team]:
+    members = defaultdict(list)
+    listed = tables.TeamMember.objects.filter(team__in=rows)
+    for name, email in listed.values_list("team", "person__email"):
+        members[name].append(email)
+    return {
+        row.name: Team.model_construct(
+            members=sorted(members[row.name]),
+            hours=row.hours and Hours.model_validate(row.hours),
+            rota=row.rota and Rota.model_validate(row.rota),
+        )
+        for row in rows
+    }
+
+
 def _read_routes(rows: QuerySet[tables.Route]) -> dict[str, Route]:
     channels = _by_step(tables.StepChannel.objects.filter(step__route__in=rows), "channel")
     people = _by_step(tables.StepPerson.objects.filter(step__route__in=rows), "person__email")
+    step_teams = tables.StepTeam.objects.filter(step__route__in=rows)
+    teams, on_call = (_by_step(step_teams.filter(on_call=one), "team") for one in (False, True))
     steps = defaultdict(list)
     for step in tables.Step.objects.filter(route__in=rows).order_by("position"):
         steps[step.route_id].append(
             Step.model_construct(
-                after_seconds=step.after_seconds, channels=channels[step.pk], people=people[step.pk]
+                after_seconds=step.after_seconds,
+                channels=channels[step.pk],
+                people=people[step.pk],
+                teams=teams[step.pk],
+                on_call=on_call[step.pk],
+                requester=step.requester,
             )
         )
     routes = {}
@@ -146,12 +173,14 @@ def write(saved: Snapshot, config: Config, difference: Difference) -> None:
     _put([_channel_row(saved, config, name) for name in channels], channels, revision)
     if config.default_channels != saved.config.default_channels:
         _write_default_channels(config.default_channels)
+    _write_teams(saved.teams, config.teams, difference.teams, revision)
     _put([_route_row(name, config.routes[name]) for name in routes], routes, revision)
     _write_steps(saved.routes.parts, {name: config.routes[name] for name in routes})
     _put([_rule_row(rule) for rule in config.rules if rule.name in rules], rules, revision)
 
     tables.Rule.objects.filter(pk__in=difference.rules.removed).delete()
     tables.Route.objects.filter(pk__in=difference.routes.removed).delete()
+    tables.Team.objects.filter(pk__in=difference.teams.removed).delete()
     tables.Channel.objects.filter(pk__in=difference.channels.removed).delete()
     Installation.objects.update(
         approval_valid_seconds=config.approval_valid_seconds,
@@ -196,6 +225,26 @@ def _write_default_channels(names: list[str]) -> None:
         tables.Channel.objects.filter(pk=name).update(default_position=position)
 
 
+def _write_teams(
+    saved: Table[Team], teams: dict[str, Team], changes: differences.Changes, revision: str
+) -> None:
+    positions = differences.positions(saved.positions, changes)
+    rows = [
+        tables.Team(name=name, **teams[name].model_dump(exclude={"members"})) for name in positions
+    ]
+    _put(rows, positions, revision)
+    joining = []
+    for name in changes.changed:
+        before, after = set(saved.parts.get(name, Team()).members), set(teams[name].members)
+        if leaving := before - after:
+            tables.TeamMember.objects.filter(team=name, person__email__in=leaving).delete()
+        joining += [(name, email) for email in after - before]
+    ids = _person_ids(email for _, email in joining)
+    tables.TeamMember.objects.bulk_create(
+        tables.TeamMember(team_id=name, person_id=ids[email]) for name, email in joining
+    )
+
+
 def _route_row(name: str, route: Route) -> tables.Route:
     return tables.Route(name=name, **route.model_dump(include={*_ROUTE_COLUMNS}))
 
@@ -212,7 +261,15 @@ def _write_steps(before: dict[str, Route], routes: dict[str, Route]) -> None:
         if outdated := [index for index in old if old[index] != new.get(index)]:
             tables.Step.objects.filter(route=name, position__in=outdated).delete()
         added += [
-            (tables.Step(route_id=name, position=index, after_seconds=step.after_seconds), step)
+            (
+                tables.Step(
+                    route_id=name,
+                    position=index,
+                    after_seconds=step.after_seconds,
+                    requester=step.requester,
+                ),
+                step,
+            )
             for index, step in new.items()
             if step != old.get(index)
         ]
@@ -221,6 +278,12 @@ def _write_steps(before: dict[str, Route], routes: dict[str, Route]) -> None:
         tables.StepChannel(step=row, position=index, channel_id=name)
         for row, step in added
         for index, name in enumerate(step.channels)
+    )
+    tables.StepTeam.objects.bulk_create(
+        tables.StepTeam(step=row, position=index, team_id=name, on_call=on_call)
+        for row, step in added
+        for on_call, names in ((False, step.teams), (True, step.on_call))
+        for index, name in enumerate(names)
     )
     ids = _person_ids(email for _, step in added for email in step.people)
     tables.StepPerson.objects.bulk_create(

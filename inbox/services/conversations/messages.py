@@ -154,6 +154,8 @@ def _address(message: Message, answered: Message | None) -> None:
             return
     if before:
         message.person_id, message.about_id = before.person_id, before.about_id
+    elif agent.owner_id or agent.team_id:
+        return  # read by its owners, and not by everyone
     message.public = before is None or before.public
 
 

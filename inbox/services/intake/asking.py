@@ -7,7 +7,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from askhuman import wire
-from inbox.models import Agent, EventType, Request, clock, prepared
+from inbox.models import Agent, EventType, Person, Request, clock, prepared
 from inbox.models.request import DeliveryState
 from inbox.runtime import events
 from inbox.services.common import audit
@@ -25,6 +25,7 @@ from inbox.services.lifecycle import (
     routing,
     settling,
 )
+from inbox.services.lifecycle.staffing import StepStaff
 from inbox.services.schemas import json_schemas
 
 
@@ -33,6 +34,7 @@ def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[
     request = _new_request(agent, question, key)
     try:
         _check(agent, question)
+        request.requested_by = _requester(agent, question.requested_by)
         request.size += attachments.total_size(agent, question.attachments)
         _store(request, question, config.current())
     except (IntegrityError, Refusal):
@@ -93,12 +95,8 @@ def _store(request: Request, question: wire.Question, configuration: Config) -> 
     by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
     decided = by_rule or approvals.repeated_rejection(request)
     ended = writing.refusal_of(request)
-    route, people = route_copy.of(request), {}
-    request.assigned = route.is_private
-    if decided is None and not ended:
-        people = routing.people_named(route.people)
-        if request.is_open:
-            routing.schedule(request, routing.among(people, route.steps[0].people), people)
+    request.assigned = route_copy.of(request).is_private
+    staff = _first_step(request, configuration) if decided is None and not ended else []
     with transaction.atomic():
         prepared.insert(request)
         attachments.attach(request)
@@ -113,13 +111,42 @@ def _store(request: Request, question: wire.Question, configuration: Config) -> 
             settling.cancel(request, by="person", actor=audit.SYSTEM, reason=ended)
             deliveries = list(request.deliveries.all())
         else:
-            deliveries = routing.start_step(request, configuration, people)
+            deliveries = routing.start_steps(request, 0, configuration, staff)
             events.announce("changed", request.pk)
             events.announce_turn(request.agent_id, request.conversation)
     request.outbox = [
         DeliveryState(one.step, one.channel, "pending", attempts=0, error="", superseded=False)
         for one in deliveries
     ]
+
+
+def _first_step(request: Request, configuration: Config) -> list[StepStaff]:
+    if route_copy.of(request).exclude_requester and request.requested_by is None:
+        raise Invalid(
+            f"requested_by is required, since the route {request.route_name} must know who may "
+            "not approve.",
+            code="requester_required",
+        )
+    staff = routing.staff_of(request, configuration)
+    request.step = routing.first_to_tell(staff, 0)
+    if request.is_open:
+        asked = (person for one in staff[: request.step + 1] for person in one.asked)
+        routing.schedule(request, asked, staff)
+    return staff
+
+
+def _requester(agent: Agent, given: str | None) -> str | None:
+    if agent.personal and agent.owner:
+        return agent.owner.email
+    if given is None:
+        return None
+    person = Person.objects.with_address("email", given.lower())
+    if person is None or not person.is_active:
+        raise Invalid(
+            f"requested_by: nobody who is enabled has the address {given!r}.",
+            code="unknown_requester",
+        )
+    return person.email
 
 
 def _choose_route(request: Request, configuration: Config, verdict: rules.Verdict) -> None:
@@ -140,7 +167,7 @@ def _choose_route(request: Request, configuration: Config, verdict: rules.Verdic
             code="unclear_argument",
         )
     request.route_name = verdict.route or request.recipient or ""
-    route = configuration.route_named(request.route_name)
+    route = route_copy.for_agent(configuration, request.route_name, request.agent)
     assert route
-    request.route = route_copy.of_route(route).stored()
+    request.route = route.stored()
     approvals.apply_verdict(request, verdict)

@@ -15,8 +15,9 @@ from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
-from inbox.services.configuration.config_schema import Config
+from inbox.services.configuration.config_schema import Config, Route
 from inbox.services.lifecycle import route_copy
+from inbox.services.lifecycle.route_copy import RouteCopy
 
 
 @dataclass(frozen=True)
@@ -50,22 +51,33 @@ class Limits:
     require_sign_in: bool
     link_only: bool
     quorum: int
+    excluded: str | None  # the requester, where they may not answer
 
 
 def limits_of(request: Request) -> Limits:
     route = route_copy.of(request)
     # The default route has no limits that could have been tightened.
     if request.route_name and (now := config.current().routes.get(request.route_name)):
-        route = route.following(now)
+        route = route.following(route_copy.of_route(now))
     return Limits(
         needs_known_person=request.assigned or route.needs_known_person,
         require_sign_in=route.require_sign_in,
         link_only=route.link_only,
         quorum=route.quorum_for(request),
+        excluded=request.requested_by if route.exclude_requester else None,
     )
 
 
+def is_on(route: Route | RouteCopy, person: Person, configuration: Config) -> bool:
+    """Whether any step names them or a team of theirs."""
+    teams = configuration.teams_of(person.email)
+    return person.email in route.people or not route.teams.isdisjoint(teams)
+
+
 # Seeing
+
+_OFF_ROUTE = (Assignment.Reason.GUEST, Assignment.Reason.PERSONAL)
+_SEEING_EVERYTHING = (Role.ADMIN, Role.AUDITOR)
 
 
 class Audience(NamedTuple):
@@ -73,6 +85,7 @@ class Audience(NamedTuple):
 
     route_name: str
     assignees: frozenset[int] | None  # None if it is for anyone
+    named: frozenset[int] = frozenset()  # those who are named, even if it is for anyone
     guests: frozenset[int] = frozenset()  # those of its assignees who need not be on its route
 
 
@@ -81,6 +94,7 @@ class Reader(NamedTuple):
 
     person_id: int
     sees_everything: bool
+    must_be_named: bool
     closed_routes: frozenset[str]  # the private routes that do not name them
 
     @classmethod
@@ -88,35 +102,36 @@ class Reader(NamedTuple):
         closed = frozenset(
             name
             for name, route in configuration.routes.items()
-            if route.is_private and person.email not in route.people
+            if route.is_private and not is_on(route, person, configuration)
         )
-        return cls(person.pk, person.role != Role.RESPONDER, closed)
+        return cls(person.pk, person.role in _SEEING_EVERYTHING, person.role == Role.MEMBER, closed)
 
     def may_see(self, audience: Audience) -> bool:
         if self.sees_everything or self.person_id in audience.guests:
             return True
-        is_theirs = audience.assignees is None or self.person_id in audience.assignees
+        is_for_anyone = audience.assignees is None and not self.must_be_named
+        is_theirs = is_for_anyone or self.person_id in audience.named
         return is_theirs and audience.route_name not in self.closed_routes
 
     def requests(self) -> RequestQuerySet:
         if self.sees_everything:
             return Request.objects.all()
         named = Assignment.objects.filter(request=OuterRef("pk"), person=self.person_id)
-        theirs = Request.objects.filter(Q(assigned=False) | Exists(named))
+        theirs = Request.objects.filter(
+            Exists(named) if self.must_be_named else Q(assigned=False) | Exists(named)
+        )
         if not self.closed_routes:
             return theirs
-        is_guest = Exists(named.filter(reason=Assignment.Reason.GUEST))
+        is_guest = Exists(named.filter(reason__in=_OFF_ROUTE))
         return theirs.filter(~Q(route_name__in=self.closed_routes) | is_guest)
 
     def daily_counts(self) -> QuerySet[DailyCount]:
         if self.sees_everything:
             return DailyCount.objects.filter(person=None)
-        theirs = DailyCount.objects.filter(Q(assigned=False) | Q(person=self.person_id))
+        named = Q(person=self.person_id)
+        for_anyone = Q(assigned=False, person=None)
+        theirs = DailyCount.objects.filter(named if self.must_be_named else named | for_anyone)
         return theirs.exclude(route_name__in=self.closed_routes)
-
-
-def routes_closed_to(person: Person, configuration: Config) -> frozenset[str]:
-    return Reader.of(person, configuration).closed_routes
 
 
 class Audiences:
@@ -127,14 +142,13 @@ class Audiences:
         self._guests: dict[object, set[int]] = {}
         for request_id, person_id, reason in assignments.values_list("request", "person", "reason"):
             self._assignees.setdefault(request_id, set()).add(person_id)
-            if reason == Assignment.Reason.GUEST:
+            if reason in _OFF_ROUTE:
                 self._guests.setdefault(request_id, set()).add(person_id)
 
     def of(self, request_id: object, route_name: str, assigned: bool) -> Audience:
-        if not assigned:
-            return Audience(route_name, None)
-        assignees = frozenset(self._assignees.get(request_id, ()))
-        return Audience(route_name, assignees, frozenset(self._guests.get(request_id, ())))
+        named = frozenset(self._assignees.get(request_id, ()))
+        guests = frozenset(self._guests.get(request_id, ()))
+        return Audience(route_name, named if assigned else None, named, guests)
 
 
 def visible_to(person: Person) -> RequestQuerySet:
@@ -147,10 +161,13 @@ def visible_to(person: Person) -> RequestQuerySet:
 def messages_visible_to(person: Person) -> MessageQuerySet:
     if not person.is_active:
         return Message.objects.none()
-    if person.role != Role.RESPONDER:
+    if person.role in _SEEING_EVERYTHING:
         return Message.objects.all()
     sees_its_request = Exists(visible_to(person).filter(pk=OuterRef("about")))
-    return Message.objects.filter(Q(public=True) | Q(person=person) | sees_its_request)
+    # What an agent says unprompted, and what follows from it, is for its owners.
+    from_own_agent = Q(agent__in=agents_run_by(person), about=None, person=None)
+    theirs = Q(person=person) | sees_its_request | from_own_agent
+    return Message.objects.filter(theirs if person.role == Role.MEMBER else Q(public=True) | theirs)
 
 
 def private_among(requests: RequestQuerySet) -> RequestQuerySet:
@@ -172,20 +189,31 @@ def answerers() -> QuerySet[Person]:
     return Person.objects.real().filter(is_active=True).exclude(role=Role.AUDITOR)
 
 
+def asked_by_default(request: Request) -> QuerySet[Person]:
+    """Who is asked a request that is for anyone."""
+    everyone = answerers().exclude(role=Role.MEMBER)
+    excluded = limits_of(request).excluded
+    return everyone.exclude(email=excluded) if excluded else everyone
+
+
 def is_asked(request: Request, person: Person) -> bool:
     """Whether this person's own link, chat reply or vote counts on this request."""
     if not can_answer(person):
         return False
-    assignment = request.assignments.filter(person=person).first() if request.assigned else None
-    if request.assigned and assignment is None:
+    if person.email == request.requested_by and limits_of(request).excluded:
         return False
-    reason = assignment.reason if assignment else None
-    if reason == Assignment.Reason.GUEST or (
-        reason == Assignment.Reason.HANDED and person.is_admin
-    ):
+    if request.assigned or person.role == Role.MEMBER:
+        assignment = request.assignments.filter(person=person).first()
+        if assignment is None:
+            return False
+        is_handed = assignment.reason == Assignment.Reason.HANDED
+        if assignment.reason in _OFF_ROUTE or (is_handed and person.is_admin):
+            return True
+    if not request.route_name:
         return True
-    route = config.current().routes.get(request.route_name) if request.route_name else None
-    return route is None or not route.is_private or person.email in route.people
+    configuration = config.current()
+    route = configuration.routes.get(request.route_name)
+    return route is None or not route.is_private or is_on(route, person, configuration)
 
 
 def check_may_answer(request: Request, responder: Responder) -> Limits:
@@ -205,6 +233,8 @@ def check_may_answer(request: Request, responder: Responder) -> Limits:
         raise Forbidden("This request can be answered only after signing in.", code="sign_in")
     if limits.needs_known_person and person is None:
         raise Forbidden("Only a known person can answer this request.", code="unknown_person")
+    if person and person.email == limits.excluded:
+        raise Forbidden("You asked for this, so someone else must answer.", code="requester")
     if person and not _is_signed_in_admin(responder) and not is_asked(request, person):
         raise Forbidden("This request is for someone else.", code="not_asked")
     return limits
@@ -256,7 +286,7 @@ def hand_over_candidates(request: Request, responder: Responder) -> QuerySet[Per
     limits = check_may_answer(request, responder)
     if responder.anonymous:
         raise Forbidden("Sign in to hand a request over.", code="unknown_person")
-    people = answerers().order_by("email")
+    people = answerers().exclude(email=limits.excluded or "").order_by("email")
     if limits.quorum > 1:
         if not (_is_signed_in_admin(responder) and request.assigned):
             raise Forbidden(
@@ -265,28 +295,36 @@ def hand_over_candidates(request: Request, responder: Responder) -> QuerySet[Per
         return people.exclude(email=responder.name).exclude(
             pk__in=request.assignments.values("person")
         )
-    for route in (route_copy.of(request), config.current().routes.get(request.route_name)):
+    configuration = config.current()
+    for route in (route_copy.of(request), configuration.routes.get(request.route_name)):
         if route and route.is_private:
-            people = people.filter(Q(email__in=route.people) | Q(role=Role.ADMIN))
+            on_route = route.people | configuration.members_of(route.teams)
+            people = people.filter(Q(email__in=on_route) | Q(role=Role.ADMIN))
     return people
 
 
 # Writing to an agent
 
 
-def may_begin_conversation(person: Person) -> bool:
-    return person.is_active and person.is_admin
+def agents_run_by(person: Person) -> QuerySet[Agent]:
+    """Those with which they may begin a conversation: all for an admin, or else their own."""
+    if not can_answer(person):
+        return Agent.objects.none()
+    if person.is_admin:
+        return Agent.objects.all()
+    teams = config.current().teams_of(person.email)
+    return Agent.objects.filter(Q(owner=person) | Q(team__in=teams))
 
 
 def may_write(person: Person, agent: Agent, conversation: str) -> bool:
-    """An agent may act on what it is told, so it hears only from admins and those it turned to."""
+    """An agent may act on what it is told, so it hears only from those it belongs or turned to."""
     if not can_answer(person):
         return False
-    if may_begin_conversation(person):
+    if agents_run_by(person).filter(pk=agent.pk).exists():
         return True
     here = Q(agent=agent, conversation=conversation)
     put_to_them = visible_to(person).filter(here).exclude(response__source="policy")
-    said_to_all = Message.objects.filter(here, author="agent", public=True)
+    said_to_all = messages_visible_to(person).filter(here, author="agent", public=True)
     return put_to_them.exists() or said_to_all.exists()
 
 
@@ -295,5 +333,6 @@ def may_turn_away(person: Person | None, request: Request) -> bool:
     route = route_copy.of(request)
     if person is None:
         return not route.needs_known_person
-    is_theirs = person.is_admin or not route.is_private or person.email in route.people
+    is_for_anyone = not route.is_private and person.role != Role.MEMBER
+    is_theirs = person.is_admin or is_for_anyone or is_on(route, person, config.current())
     return is_theirs and can_answer(person)

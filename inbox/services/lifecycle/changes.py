@@ -14,7 +14,17 @@ from django.db.models.functions import Cast
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
-from inbox.models import Assignment, ChannelState, Event, EventType, Installation, Request, clock
+from inbox.models import (
+    Assignment,
+    ChannelState,
+    Event,
+    EventType,
+    Installation,
+    Person,
+    Request,
+    clock,
+)
+from inbox.services.accounts import people
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
@@ -24,6 +34,7 @@ from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
 _MOST_NAMES = 5
+_GROUPED_BY = ("route_name", "route", "agent__owner__email", "agent__team")
 # A request that was being stored while a change was saved has been committed by then.
 _SECOND_LOOK_SECONDS = 5
 
@@ -59,6 +70,7 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             after,
             channels=frozenset(difference.channels.touched()),
             people=_changed_people(last_event),
+            teams=frozenset(difference.teams.touched()),
             verdicts=_new_verdicts(before, after) if difference.rules else {},
         )
         if change.channels:  # a pause was asked for by the provider that they pointed at before
@@ -85,6 +97,28 @@ def catch_up() -> None:
     if _touched(Change(audit.SYSTEM, config.current())):
         with applying(audit.SYSTEM, confirmed=True):
             pass
+
+
+_duties: dict[str, tuple[bool, list[str]]] = {}
+
+
+def follow_the_clock() -> None:
+    """Ask whoever has just come on duty, or come back."""
+    global _duties
+    now, configuration = clock.now(), config.current()
+    for person in Person.objects.filter(away_until__lte=now):
+        with applying(audit.SYSTEM, confirmed=True):
+            people.set_away(person, None, None, actor=audit.SYSTEM)
+    duties = {
+        name: (team.is_working(now), team.on_call(now))
+        for name, team in configuration.teams.items()
+        if team.hours or team.rota
+    }
+    if changed := frozenset(name for name in duties if duties[name] != _duties.get(name)):
+        with transaction.atomic():
+            Installation.objects.select_for_update().get()
+            _reroute(Change(audit.SYSTEM, config.current(), teams=changed))
+    _duties = duties
 
 
 def _changed_people(last_event: int) -> frozenset[str]:
@@ -119,11 +153,9 @@ def _touched(change: Change) -> list[UUID]:
     """Requests that share a copy of a route are affected alike, so each copy is looked at once."""
     open_requests = Request.objects.open()
     ids = set(change.verdicts)
-    for name, stored in open_requests.values_list("route_name", "route").distinct():
-        if _affects(change, name, stored):
-            ids.update(
-                open_requests.filter(route_name=name, route=stored).values_list("pk", flat=True)
-            )
+    for group in open_requests.values(*_GROUPED_BY).distinct():
+        if _affects(change, *(group[name] for name in _GROUPED_BY)):
+            ids.update(open_requests.filter(**group).values_list("pk", flat=True))
     if change.people:
         by_hand = Assignment.objects.filter(
             ~Q(reason=Assignment.Reason.STEP),
@@ -134,17 +166,23 @@ def _touched(change: Change) -> list[UUID]:
     return sorted(ids)
 
 
-def _affects(change: Change, route_name: str, stored: str) -> bool:
+def _affects(
+    change: Change, route_name: str, stored: str, owner: str | None, team: str | None
+) -> bool:
     try:
         copy = route_copy.parse(stored)
     except ValueError:
         return True  # so that the damaged request is named
-    now = change.configuration.route_named(route_name)
+    now = route_copy.in_force(change.configuration, route_name, owner, team)
     if now and copy.following(now) != copy:
         return True
+    if change.channels & copy.channels or change.teams & copy.teams:
+        return True
+    if not change.people:
+        return False
     anyone_may_count = copy.quorum > 1 and not copy.is_private
-    people = change.people if anyone_may_count else change.people & copy.people
-    return bool(people or change.channels & copy.channels)
+    named = copy.people | change.configuration.members_of(copy.teams)
+    return anyone_may_count or not named.isdisjoint(change.people)
 
 
 def _reroute(change: Change) -> list[Outcome]:

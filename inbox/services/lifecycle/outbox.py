@@ -20,6 +20,7 @@ EXPIRED_UNSENT = "The request expired before this could be sent."
 _ASKING_KINDS = (Delivery.Kind.NOTICE, Delivery.Kind.REMINDER, Delivery.Kind.PERSONAL_LINK)
 _NEAR_DEADLINE = timedelta(minutes=5)
 
+Addressee = tuple[str, Person | None]  # a channel, and on some channels one person
 Priority = Delivery.Priority
 _PRIORITY_OF_KIND: dict[str, Priority] = {
     # Someone is looking at their phone, waiting for these two.
@@ -76,7 +77,7 @@ def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
 
 def addressees(
     configuration: Config, channel_ids: Iterable[str], people: Sequence[Person]
-) -> Iterator[tuple[str, Person | None]]:
+) -> Iterator[Addressee]:
     """Each person on the channels that can reach a person, and nobody in particular on others."""
     for channel_id in channel_ids:
         channel = configuration.channel(channel_id)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -13,14 +14,23 @@ from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.configuration import rules
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access, approvals, outbox, reading, route_copy, routing
+from inbox.services.lifecycle import (
+    access,
+    approvals,
+    outbox,
+    reading,
+    route_copy,
+    routing,
+    staffing,
+)
+from inbox.services.lifecycle.outbox import Addressee
 from inbox.services.lifecycle.route_copy import RouteCopy
+from inbox.services.lifecycle.staffing import StepStaff
 
 Row = TypeVar("Row", Assignment, Delivery, Vote)
-Addressee = tuple[str, Person | None]
 
 _CHANGED_FIELDS = ("route_name", "route", "rule", "assigned", "step", *routing.SCHEDULE_FIELDS)
-_READ_FIELDS = (*_CHANGED_FIELDS, "agent", "kind", "urgency", "created_at", "expires_at")
+_READ_FIELDS = (*_CHANGED_FIELDS, "requested_by", "kind", "urgency", "created_at", "expires_at")
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Change:
     configuration: Config
     channels: frozenset[str] = frozenset()
     people: frozenset[str] = frozenset()
+    teams: frozenset[str] = frozenset()
     verdicts: dict[UUID, rules.Verdict] = field(default_factory=dict)  # where the rules now differ
 
 
@@ -50,8 +61,9 @@ class Outcome:
 
 def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
     """Call it in a transaction. Doing it again changes nothing."""
-    still_open = Request.objects.open().filter(pk__in=ids).only(*_READ_FIELDS)
-    requests = list(still_open.select_for_update(no_key=True).order_by("pk"))
+    still_open = Request.objects.open().filter(pk__in=ids).select_related("agent__owner")
+    still_open = still_open.only(*_READ_FIELDS, "agent__team", "agent__owner__email")
+    requests = list(still_open.select_for_update(no_key=True, of=["self"]).order_by("pk"))
     assignments = _by_request(Assignment.objects.filter(request__in=ids))
     notices = _by_request(
         Delivery.objects.filter(request__in=ids, kind=Delivery.Kind.NOTICE, superseded=False)
@@ -60,9 +72,9 @@ def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
     plans = [
         _Plan(one, change, assignments[one.pk], notices[one.pk], votes[one.pk]) for one in requests
     ]
-    people = routing.people_named({email for plan in plans for email in plan.route.people})
+    staff_of = cache(partial(staffing.of, configuration=change.configuration, moment=clock.now()))
     for plan in plans:
-        plan.work_out(people)
+        plan.work_out(staff_of(plan.route, plan.request.requested_by))
     _store(plans)
     return [outcome for plan in plans if (outcome := plan.record())]
 
@@ -106,82 +118,104 @@ class _Plan:
             approvals.apply_verdict(request, verdict)
             if verdict.route not in (None, request.route_name):
                 request.route_name, request.step = verdict.route, 0
-        if now := self._change.configuration.route_named(request.route_name):
+        if now := route_copy.for_agent(
+            self._change.configuration, request.route_name, request.agent
+        ):
             request.route = self.route.following(now).stored()
         age = (clock.now() - request.created_at).total_seconds()
         due = sum(step.after_seconds <= age for step in self.route.steps[1:])
         request.step = max(due, min(request.step, len(self.route.steps) - 1))
 
-    def work_out(self, people: routing.People) -> None:
-        request, route = self.request, self.route
+    def work_out(self, staff: list[StepStaff]) -> None:
+        request = self.request
         by_hand = [one for one in self._assignments if self._holds(one)]
         holder = next((one for one in by_hand if one.reason == Assignment.Reason.HANDED), None)
-        first_step = holder.step + 1 if holder else 0
-        emails = (one for step in route.steps[first_step : request.step + 1] for one in step.people)
-        asked = {*routing.among(people, emails), *(one.person for one in by_hand)}
-        request.assigned = route.is_private or holder is not None
+        reached = staff[holder.step + 1 if holder else 0 : request.step + 1]
+        wanted = routing.assignments_for(request, reached) | {one.person: one for one in by_hand}
+        wanted = {one.person: one for one in self._earlier_on_call(reached)} | wanted
+        asked = set(wanted)
+        request.assigned = self.route.is_private or holder is not None
 
         kept = [
             one
             for one in self._assignments
-            if one in by_hand or (one.reason == Assignment.Reason.STEP and one.person in asked)
+            if one.person in wanted and one.reason == wanted[one.person].reason
         ]
         self.dropped_assignments = [one for one in self._assignments if one not in kept]
-        newcomers = asked - {one.person for one in kept}
-        self.new_assignments = [Assignment(request=request, person=one) for one in newcomers]
+        self.new_assignments = [wanted[one] for one in asked - {one.person for one in kept}]
+        newcomers = asked - {one.person for one in self._assignments}
         self.dropped_votes = [
             vote
             for vote in self._votes
             if not access.can_answer(vote.person) or (request.assigned and vote.person not in asked)
         ]
-        self._work_out_notices(people, asked, [one.person for one in by_hand], newcomers)
-        routing.schedule(request, asked, people)
+        self._work_out_notices(staff, asked, [one.person for one in by_hand], newcomers)
+        routing.schedule(request, asked, staff)
         remaining = [one for one in self._notices if one not in self.superseded]
         all_failed = remaining and all(map(reading.has_failed, remaining))
         if request.next_step_at and all_failed and not self.new_notices:
             request.next_step_at = clock.now()
 
+    def _earlier_on_call(self, reached: list[StepStaff]) -> list[Assignment]:
+        """The end of a shift takes nothing from someone who is in the middle of answering."""
+        teams = (name for one in reached for name in one.step.on_call)
+        colleagues = self._change.configuration.members_of(teams)
+        return [
+            one
+            for one in self._assignments
+            if one.reason == Assignment.Reason.STEP
+            and one.person.email in colleagues - {self._excluded}
+            and one.person.away_until is None
+        ]
+
+    @property
+    def _excluded(self) -> str | None:
+        return self.request.requested_by if self.route.exclude_requester else None
+
     def _holds(self, assignment: Assignment) -> bool:
         """Whether a hand-over still stands. If not, the request goes back to its route."""
         person, route = assignment.person, self.route
-        if not access.can_answer(person) or self.request.route_name != self._old.route_name:
+        has_moved = self.request.route_name != self._old.route_name
+        if has_moved or not access.can_answer(person) or person.email == self._excluded:
             return False
         if assignment.reason == Assignment.Reason.HANDED:
-            may_hold = not route.is_private or person.email in route.people or person.is_admin
+            is_on_route = access.is_on(route, person, self._change.configuration)
+            may_hold = is_on_route or person.is_admin or not route.is_private
             return may_hold and route.quorum_for(self.request) == 1
         return assignment.reason == Assignment.Reason.GUEST
 
     def _work_out_notices(
         self,
-        people: routing.People,
+        staff: list[StepStaff],
         asked: set[Person],
         by_hand: list[Person],
         newcomers: set[Person],
     ) -> None:
         configuration = self._change.configuration
-        wanted: dict[Addressee, bool] = {}  # and whether an earlier notice will not do
-        for step in self.route.steps[: self.request.step + 1]:
-            named = routing.among(people, step.people)
-            for channel, person in outbox.addressees(configuration, step.channels, named):
-                # A shared message is a newcomer's only word of it, so it goes again.
-                is_news = person is None and not newcomers.isdisjoint(named)
-                wanted[channel, person] = wanted.get((channel, person)) or is_news
-        for addressee in outbox.addressees(configuration, sorted(self.route.channels), by_hand):
-            if addressee[1]:
-                wanted[addressee] = False
-        wanted = {
-            (channel, person): again
-            for (channel, person), again in wanted.items()
-            if person is None or (person in asked and access.can_answer(person))
-        }
-        told = set()
+        due: dict[Addressee, None] = {}  # in order
+        standing: set[Addressee] = set()  # also those to people who are off duty for now
+        outdated: set[Addressee] = set()
+        for one in staff[: self.request.step + 1]:
+            due |= dict.fromkeys(routing.addressees(configuration, one.step, one.told))
+            standing.update(routing.addressees(configuration, one.step, one.asked))
+            if not newcomers.isdisjoint(one.told):
+                # A shared message may be a newcomer's only word of it, so it goes again.
+                outdated.update((channel, None) for channel in one.step.channels)
+        for channel, person in outbox.addressees(
+            configuration, sorted(self.route.channels), by_hand
+        ):
+            if person:
+                due[channel, person] = None
+                standing.add((channel, person))
+        able = {None, *filter(access.can_answer, asked)}
+        standing = {(channel, person) for channel, person in standing - outdated if person in able}
         for notice in self._notices:
             addressee = (notice.channel, notice.person)
-            if addressee not in wanted or wanted[addressee] or self._may_work_now(notice):
-                self.superseded.append(notice)
+            if addressee in standing and not self._may_work_now(notice):
+                due.pop(addressee, None)
             else:
-                told.add(addressee)
-        self.new_notices = [outbox.notice(self.request, *one) for one in wanted if one not in told]
+                self.superseded.append(notice)
+        self.new_notices = [outbox.notice(self.request, *one) for one in due if one[1] in able]
 
     def _may_work_now(self, notice: Delivery) -> bool:
         change, person = self._change, notice.person

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 
 from pydantic import BaseModel, ConfigDict
 
-from inbox.models import Request
-from inbox.services.configuration.config_schema import Route
+from inbox.models import Agent, Request
+from inbox.services.configuration import channel_settings
+from inbox.services.configuration.config_schema import Config, Route
 
 
 class StepCopy(BaseModel):
@@ -18,6 +19,13 @@ class StepCopy(BaseModel):
     after_seconds: float = 0
     channels: tuple[str, ...] = ()
     people: tuple[str, ...] = ()
+    teams: tuple[str, ...] = ()
+    on_call: tuple[str, ...] = ()
+    requester: bool = False
+
+    @property
+    def names_anyone(self) -> bool:
+        return bool(self.people or self.teams or self.on_call or self.requester)
 
 
 class RouteCopy(BaseModel):
@@ -28,6 +36,7 @@ class RouteCopy(BaseModel):
     quorum: int = 1
     require_sign_in: bool = False
     link_only: bool = False
+    exclude_requester: bool = False
     # What earlier versions of the route had, and this one has not.
     once_named_people: bool = False
     once_used_channels: bool = False
@@ -35,6 +44,10 @@ class RouteCopy(BaseModel):
     @cached_property
     def people(self) -> frozenset[str]:
         return frozenset(email for step in self.steps for email in step.people)
+
+    @cached_property
+    def teams(self) -> frozenset[str]:
+        return frozenset(name for step in self.steps for name in (*step.teams, *step.on_call))
 
     @property
     def channels(self) -> set[str]:
@@ -46,12 +59,16 @@ class RouteCopy(BaseModel):
 
     @property
     def is_private(self) -> bool:
-        return bool(self.steps[0].people)
+        return self.steps[0].names_anyone
 
     @property
     def needs_known_person(self) -> bool:
-        names_people = bool(self.people) or self.once_named_people
-        return names_people or self.require_sign_in or self.quorum > 1
+        has_limits = self.require_sign_in or self.exclude_requester or self.quorum > 1
+        return has_limits or self._names_people
+
+    @property
+    def _names_people(self) -> bool:
+        return self.once_named_people or any(step.names_anyone for step in self.steps)
 
     def quorum_for(self, request: Request) -> int:
         return self.quorum if request.kind == "approval" else 1
@@ -59,21 +76,21 @@ class RouteCopy(BaseModel):
     def stored(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
 
-    def following(self, route: Route) -> "RouteCopy":
-        """This route's steps, under the stricter of each limit."""
-        now = of_route(route)
+    def following(self, now: "RouteCopy") -> "RouteCopy":
+        """The steps of `now`, under the stricter of each limit."""
         first, *later = now.steps
         if self.is_private and not now.is_private:
-            first = first.model_copy(update={"people": self.steps[0].people})
+            # What was private must not go out on a public route's shared channels.
+            first = self.steps[0]
         steps = (first, *later)
-        named_people = self.once_named_people or bool(self.people)
         return RouteCopy(
             steps=steps,
             remind_every_seconds=now.remind_every_seconds,
             quorum=max(self.quorum, now.quorum),
             require_sign_in=self.require_sign_in or now.require_sign_in,
             link_only=self.link_only or now.link_only,
-            once_named_people=named_people and not any(step.people for step in steps),
+            exclude_requester=self.exclude_requester or now.exclude_requester,
+            once_named_people=self._names_people and not any(one.names_anyone for one in steps),
             once_used_channels=self.uses_channels and not now.uses_channels,
         )
 
@@ -89,3 +106,24 @@ def of(request: Request) -> RouteCopy:
 
 def of_route(route: Route) -> RouteCopy:
     return parse(route.model_dump_json(exclude_defaults=True))
+
+
+def in_force(
+    configuration: Config, name: str, owner: str | None = None, team: str | None = None
+) -> RouteCopy | None:
+    """The route of this name now, for an agent with this owner. None if it has been deleted."""
+    if name or not (owner or team):
+        route = configuration.route_named(name)
+        return of_route(route) if route else None
+    # A shared channel would show it to people other than the owner.
+    channels = filter(None, map(configuration.channel, configuration.default_channels))
+    step = StepCopy(
+        channels=tuple(one.id for one in channels if channel_settings.contact_kind(one)),
+        people=(owner,) if owner else (),
+        teams=(team,) if team else (),
+    )
+    return RouteCopy(steps=(step,))
+
+
+def for_agent(configuration: Config, name: str, agent: Agent) -> RouteCopy | None:
+    return in_force(configuration, name, agent.owner.email if agent.owner else None, agent.team_id)

@@ -1,6 +1,6 @@
 """Walks a request along its route: steps, reminders and hand-overs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -12,41 +12,46 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access, outbox, reading, route_copy, settling
+from inbox.services.lifecycle import access, outbox, reading, route_copy, settling, staffing
 from inbox.services.lifecycle.access import Responder
+from inbox.services.lifecycle.route_copy import StepCopy
+from inbox.services.lifecycle.staffing import StepStaff
+
+Reason = Assignment.Reason
 
 SCHEDULE_FIELDS = ("unanswerable", "next_step_at", "next_reminder_at")
 
-People = dict[str, Person]  # by address
+
+def staff_of(request: Request, configuration: Config) -> list[StepStaff]:
+    return staffing.of(route_copy.of(request), request.requested_by, configuration, clock.now())
 
 
-def people_named(emails: Collection[str]) -> People:
-    return Person.objects.in_bulk(emails, field_name="email") if emails else {}
+def first_to_tell(staff: list[StepStaff], start: int) -> int:
+    """The first step from this one on that is not passed over. The last one never is."""
+    return next(index for index in range(start, len(staff)) if not staff[index].is_passed_over)
 
 
-def among(people: People, emails: Iterable[str]) -> list[Person]:
-    return [people[email] for email in dict.fromkeys(emails) if email in people]
-
-
-def schedule(request: Request, assignees: Iterable[Person], people: People) -> None:
-    """Set an open request's timers for the step that it is at. `people` are its route's."""
-    route = route_copy.of(request)
-    later_steps = route.steps[request.step + 1 :]
-    later_people = among(people, (email for step in later_steps for email in step.people))
+def schedule(request: Request, assignees: Iterable[Person], staff: list[StepStaff]) -> None:
+    """Set an open request's timers for the step that it is at."""
+    later = staff[request.step + 1 :]
+    later_people = [person for one in later for person in one.asked]
     request.unanswerable = _is_unanswerable(request, assignees, later_people)
     request.next_step_at = None
-    if later_steps:
-        wait = 0 if request.unanswerable else later_steps[0].after_seconds
+    if later:
+        wait = 0 if request.unanswerable else later[0].step.after_seconds
         request.next_step_at = request.created_at + timedelta(seconds=wait)
-    request.next_reminder_at = _next_reminder_at(request, route.remind_every_seconds)
+    every_seconds = route_copy.of(request).remind_every_seconds
+    request.next_reminder_at = _next_reminder_at(request, every_seconds)
 
 
 def _is_unanswerable(request: Request, assignees: Iterable[Person], later: list[Person]) -> bool:
     quorum = route_copy.of(request).quorum_for(request)
+    if not request.assigned and quorum == 1:
+        return False
+    now = {person.pk for person in assignees if access.can_answer(person)}
     if not request.assigned:
-        return quorum > 1 and access.answerers().count() < quorum
-    able = set(filter(access.can_answer, assignees))
-    return not able or len(able.union(filter(access.can_answer, later))) < quorum
+        now.update(access.asked_by_default(request).values_list("pk", flat=True)[:quorum])
+    return not now or len(now.union(one.pk for one in later if access.can_answer(one))) < quorum
 
 
 def _next_reminder_at(request: Request, every_seconds: float | None) -> datetime | None:
@@ -56,19 +61,48 @@ def _next_reminder_at(request: Request, every_seconds: float | None) -> datetime
     return min(request.next_reminder_at or at_latest, at_latest)
 
 
-def start_step(request: Request, configuration: Config, people: People) -> list[Delivery]:
-    step = route_copy.of(request).steps[request.step]
-    named = among(people, step.people)
-    if named:
-        assignments = [Assignment(request=request, person=person) for person in named]
-        Assignment.objects.bulk_create(assignments, ignore_conflicts=True)
-    addressees = outbox.addressees(configuration, step.channels, named)
-    return outbox.add(outbox.notice(request, *addressee) for addressee in addressees)
+def assignments_for(request: Request, staff: Iterable[StepStaff]) -> dict[Person, Assignment]:
+    found = {}
+    for one in staff:
+        for person in one.asked:
+            if person in one.off_route:
+                found[person] = Assignment(request=request, person=person, reason=Reason.PERSONAL)
+            found.setdefault(person, Assignment(request=request, person=person))
+    return found
 
 
-def _reschedule(request: Request, people: People) -> None:
+def addressees(
+    configuration: Config, step: StepCopy, people: list[Person]
+) -> Iterator[outbox.Addressee]:
+    """A step that is for certain people sends nothing at all when it has none of them."""
+    if people or not step.names_anyone:
+        yield from outbox.addressees(configuration, step.channels, people)
+
+
+def start_steps(
+    request: Request, first: int, configuration: Config, staff: list[StepStaff]
+) -> list[Delivery]:
+    """Start the request's step, and record those from `first` on that were passed over."""
+    if assignments := assignments_for(request, staff[first : request.step + 1]):
+        Assignment.objects.bulk_create(assignments.values(), ignore_conflicts=True)
+    current = staff[request.step]
+    if request.step:
+        audit.record(
+            EventType.REQUEST_ESCALATED,
+            audit.SYSTEM,
+            request,
+            step=request.step + 1,
+            channels=current.step.channels,
+            people=[person.email for person in current.told],
+            because=[gap for one in staff[first : request.step] for gap in one.gaps],
+        )
+    told = addressees(configuration, current.step, current.told)
+    return outbox.add(outbox.notice(request, *addressee) for addressee in told)
+
+
+def _reschedule(request: Request, staff: list[StepStaff]) -> None:
     assignees = Person.objects.filter(pk__in=request.assignments.values("person"))
-    schedule(request, assignees, people)
+    schedule(request, assignees, staff)
     request.save(update_fields=["assigned", "step", *SCHEDULE_FIELDS])
     events.announce("changed", request.pk)
 
@@ -84,19 +118,11 @@ def _lock_if_due(request_id: UUID, timer: str) -> Request | None:
 @transaction.atomic
 def escalate(request_id: UUID) -> None:
     if request := _lock_if_due(request_id, "next_step_at"):
-        route = route_copy.of(request)
-        request.step += 1
-        step, people = route.steps[request.step], people_named(route.people)
-        start_step(request, config.current(), people)
-        _reschedule(request, people)
-        audit.record(
-            EventType.REQUEST_ESCALATED,
-            audit.SYSTEM,
-            request,
-            step=request.step + 1,
-            channels=step.channels,
-            people=step.people,
-        )
+        configuration, first = config.current(), request.step + 1
+        staff = staff_of(request, configuration)
+        request.step = first_to_tell(staff, first)
+        start_steps(request, first, configuration, staff)
+        _reschedule(request, staff)
 
 
 def escalate_if_unreached(request_id: UUID) -> None:
@@ -126,32 +152,24 @@ def hand_over(request: Request, responder: Responder, to: Person, note: str = ""
     request = settling.lock_open(request)
     if not access.hand_over_candidates(request, responder).filter(pk=to.pk).exists():
         raise Forbidden(f"{to.email} may not be given this request.")
-    route = route_copy.of(request)
-    reason = Assignment.Reason.GUEST
+    route, configuration = route_copy.of(request), config.current()
+    reason = Reason.GUEST
     if access.limits_of(request).quorum == 1:
-        reason = Assignment.Reason.HANDED
+        reason = Reason.HANDED
         request.assignments.all().delete()
         personal = request.deliveries.filter(kind=Delivery.Kind.NOTICE, person__isnull=False)
         personal.exclude(person=to).update(superseded=True)
     request.assigned = True
     Assignment.objects.create(request=request, person=to, reason=reason, step=request.step)
     request.marks.filter(person=to).delete()  # a snooze would hide it from the one who must act
-    addressees = outbox.addressees(config.current(), sorted(route.channels), [to])
-    outbox.add(outbox.notice(request, channel, person) for channel, person in addressees if person)
-    _reschedule(request, people_named(route.people))
+    reachable = outbox.addressees(configuration, sorted(route.channels), [to])
+    outbox.add(outbox.notice(request, channel, person) for channel, person in reachable if person)
+    _reschedule(request, staff_of(request, configuration))
     audit.record(
         EventType.REQUEST_HANDED_OVER,
         responder.actor,
         request,
         to=to.email,
         note=note,
-        added=reason == Assignment.Reason.GUEST,
+        added=reason == Reason.GUEST,
     )
-
-
-def hand_over_candidates(request: Request) -> list[Person]:
-    route = route_copy.of(request)
-    everyone = access.answerers().order_by("email")
-    return [
-        one for one in everyone if not route.is_private or one.is_admin or one.email in route.people
-    ]

@@ -53,6 +53,7 @@ def tidy() -> None:
 JOBS: list[Callable[[], None]] = [
     lambda: settling.expire_due(Request.objects.all()),
     changes.catch_up,
+    changes.follow_the_clock,
     partial(_fire, "next_step_at", routing.escalate),
     partial(_fire, "next_reminder_at", routing.remind),
     _send_due,

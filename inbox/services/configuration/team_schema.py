@@ -1,0 +1,147 @@
+"""A team: its members, when they work, and who is on call.
+
+Times are wall-clock times in the team's zone, so a shift keeps its hour when the clocks change.
+"""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Literal, Self, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from askhuman import wire
+from inbox.services.accounts.person_schema import Email
+
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name[:80]!r} is not a time zone, such as Europe/Berlin") from None
+    return name
+
+
+def _time_of_day(text: str) -> str:
+    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00", text):
+        raise ValueError(f"{text[:80]!r} is not a time on the 24-hour clock, such as 09:00")
+    return text.zfill(5)
+
+
+def _local_moment(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text[:80]!r} is not a date and time, as in 2030-01-31T09:00") from None
+    if moment.tzinfo:
+        raise ValueError("leave out the offset; the time is read in the rota's timezone")
+    if not 2000 <= moment.year < 3000:
+        raise ValueError(f"the year {moment.year} is out of range")
+    return moment.isoformat(timespec="minutes")
+
+
+TimeZone = Annotated[str, AfterValidator(_zone)]
+TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
+LocalMoment = Annotated[str, AfterValidator(_local_moment)]
+
+
+class Hours(wire.Input):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    timezone: TimeZone
+    days: list[Day] = Field(list(DAYS[:5]), min_length=1)
+    start: TimeOfDay = Field(alias="from")
+    end: TimeOfDay = Field(alias="to", description="If it is earlier, on the next day.")
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.start == self.end or self.start == "24:00":
+            raise ValueError("from and to leave no time; a whole day is 00:00 to 24:00")
+        return self
+
+    def include(self, moment: datetime) -> bool:
+        today = moment.astimezone(ZoneInfo(self.timezone)).date()
+        for day in (today, today - timedelta(days=1)):
+            last_day = day + timedelta(days=1) if self.end < self.start else day
+            is_within = self._at(day, self.start) <= moment < self._at(last_day, self.end)
+            if is_within and DAYS[day.weekday()] in self.days:
+                return True
+        return False
+
+    def _at(self, day: date, time_of_day: str) -> datetime:
+        hours, minutes = map(int, time_of_day.split(":"))
+        midnight = datetime.combine(day, time(), ZoneInfo(self.timezone))
+        return (midnight + timedelta(hours=hours, minutes=minutes)).astimezone(UTC)
+
+
+class Override(wire.Input):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    person: Email
+    start: LocalMoment = Field(alias="from")
+    end: LocalMoment = Field(alias="to")
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError("to must be later than from")
+        return self
+
+
+class Rota(wire.Input):
+    timezone: TimeZone
+    people: list[Email] = Field([], description="They take a shift each, in this order.")
+    starts: LocalMoment | None = Field(None, description="When the first person's shift starts.")
+    shift_hours: int = Field(168, ge=1, le=366 * 24)
+    overrides: list[Override] = Field([], description="Where two overlap, the later one holds.")
+
+    @model_validator(mode="after")
+    def _has_start(self) -> Self:
+        if self.people and self.starts is None:
+            raise ValueError("starts is required, to say when the first shift begins")
+        return self
+
+    def override_at(self, moment: datetime) -> str | None:
+        for override in reversed(self.overrides):
+            if self._at(override.start) <= moment < self._at(override.end):
+                return override.person
+        return None
+
+    def shift_at(self, moment: datetime) -> str | None:
+        if not self.people or self.starts is None or moment < self._at(self.starts):
+            return None
+        length = timedelta(hours=self.shift_hours)
+        # Elapsed time gives the shift to within a change of the clocks.
+        number = (moment - self._at(self.starts)) // length + 2
+        while moment < self._at(self.starts, number * length):
+            number -= 1
+        return self.people[number % len(self.people)]
+
+    def _at(self, local: str, later: timedelta = timedelta()) -> datetime:
+        wall_clock = datetime.fromisoformat(local) + later
+        return wall_clock.replace(tzinfo=ZoneInfo(self.timezone)).astimezone(UTC)
+
+
+class Team(wire.Input):
+    members: Annotated[list[Email], AfterValidator(lambda emails: sorted(set(emails)))] = []
+    hours: Hours | None = Field(None, description="Null means always.")
+    rota: Rota | None = None
+
+    @property
+    def in_rota(self) -> set[str]:
+        if self.rota is None:
+            return set()
+        return {*self.rota.people, *(override.person for override in self.rota.overrides)}
+
+    def is_working(self, moment: datetime) -> bool:
+        return self.hours is None or self.hours.include(moment)
+
+    def on_call(self, moment: datetime) -> list[str]:
+        """Someone who has left the team leaves a gap in its rota."""
+        if self.rota is None:
+            return []
+        choices = (self.rota.override_at(moment), self.rota.shift_at(moment))
+        return [email for email in choices if email and email in self.members][:1]
