@@ -1,7 +1,6 @@
 from django.db import models
 
 from inbox.models.agent import Agent
-from inbox.models.fields import JSONText
 from inbox.models.person import Person
 
 
@@ -17,4 +16,26 @@ class DailyCount(models.Model):
     route_name = models.TextField()
     assigned = models.BooleanField()
     person = models.ForeignKey(Person, models.PROTECT, null=True, db_index=False, related_name="+")
-    counts = JSONText()  # by outcome, and by span of time to answer
+
+    # How they ended.
+    approved = models.IntegerField(default=0)
+    rejected = models.IntegerField(default=0)
+    answered = models.IntegerField(default=0)
+    automatic = models.IntegerField(default=0)
+    expired = models.IntegerField(default=0)
+    cancelled = models.IntegerField(default=0)
+    notified = models.IntegerField(default=0)
+
+    # How long a person took to answer. Each answer is in the first of these that holds it.
+    within_10s = models.IntegerField(default=0)
+    within_30s = models.IntegerField(default=0)
+    within_1m = models.IntegerField(default=0)
+    within_2m = models.IntegerField(default=0)
+    within_5m = models.IntegerField(default=0)
+    within_15m = models.IntegerField(default=0)
+    within_30m = models.IntegerField(default=0)
+    within_1h = models.IntegerField(default=0)
+    within_4h = models.IntegerField(default=0)
+    within_8h = models.IntegerField(default=0)
+    within_1d = models.IntegerField(default=0)
+    over_1d = models.IntegerField(default=0)

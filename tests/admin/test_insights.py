@@ -59,7 +59,7 @@ def test_counting_changes_no_figure_however_it_is_batched(boss, history, tick, m
     for _ in range(3):
         tick()
         assert figures(insights.for_viewer(boss.person, 7)) == before
-    assert sum(one.counts.get("approved", 0) for one in DailyCount.objects.all()) == 3
+    assert sum(one.approved for one in DailyCount.objects.all()) == 3
 
 
 def test_two_workers_count_a_batch_once(boss, history, tick, monkeypatch):

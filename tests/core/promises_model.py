@@ -55,7 +55,10 @@ class Route:
 @dataclass
 class Settings:
     routes: dict = field(
-        default_factory=lambda: {"support": Route([A]), "finance": Route([B, C], quorum=2)}
+        default_factory=lambda: {
+            "support": Route([A]),
+            "finance": Route([A], quorum=2, with_team=True, exclude_requester=True),
+        }
     )
     team: list = field(default_factory=lambda: [B, C])
     owner: str | None = None  # of the agent: a person, or "team"

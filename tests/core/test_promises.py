@@ -55,6 +55,7 @@ class History:
     def play(self, chance, length):
         self.change(policy=chance.choice(list(model.POLICIES)))
         self.ask(10, "number", "support", None)
+        self.ask(500, "number", "finance", None, requester=B)
         for method, choices in chance.choices(STEPS, k=length):
             arguments = {name: chance.choice(among) for name, among in choices.items()}
             print(method.__name__, arguments)
@@ -129,7 +130,7 @@ class History:
     @step(urgency=["normal", "high"], timeout=QUESTIONS["timeout"])
     def flood(self, urgency, timeout):
         for _ in range(3):
-            self.ask(500, "number", "support", timeout, ADMIN, urgency)
+            self.ask(2000, "decimal", "support", timeout, ADMIN, urgency)
         self.pass_time(0)
 
     @step(which=WHICH)
@@ -153,7 +154,7 @@ class History:
 
     # People
 
-    @step(which=WHICH, order=list(permutations(EVERYONE)), comment=[True, False])
+    @step(weight=2, which=WHICH, order=list(permutations(EVERYONE)), comment=[True, False])
     def everyone_approves(self, which, order, comment):
         one = self.pick(which)
         for who in order:
@@ -199,13 +200,13 @@ class History:
             assert not reply.json()["response"]["verified"]
             one.status, one.ended_by = "answered", f"admin-token:{self.admin.key.split('_')[1]}"
 
-    @step(which=WHICH, who=PEOPLE)
+    @step(weight=2, which=WHICH, who=PEOPLE)
     def a_rejection_and_its_repeat(self, which, who):
         one = self.pick(which)
         if one.status == "pending" and who in one.able(self.settings):
             self.answer_as(who, one.told, approved=False)
             one.status, one.ended_by = "answered", who
-            self.ask(one.meant, "number", one.told["recipient"], None)
+            self.ask(one.meant, "number", one.told["recipient"], None, one.requester)
 
     # Admins
 
@@ -259,8 +260,10 @@ class History:
             self.reached["owned"] += bool(owner and not one.route)
 
     @step()
-    def delete_routes(self):
+    def delete_routes_and_make_them_again(self):
         self.change(policy="none", routes={})
+        self.each_request_is_as_promised()
+        self.change(routes=model.Settings().routes)
 
     @step(who=PEOPLE)
     def disable_or_enable(self, who):

@@ -59,7 +59,9 @@ def dismiss(request: Request, responder: Responder, reason: str) -> Request:
     """End a request without answering it. The agent sees a cancellation, not a rejection."""
     access.check_may_answer(request, responder)
     people.note_answer(responder.person)
-    return settling.cancel(request, by="person", actor=responder.actor, reason=reason)
+    return settling.cancel(
+        request, by="person", actor=responder.actor, reason=reason, verified=responder.verified
+    )
 
 
 def record(request: Request, response: Response, *, actor: str) -> bool:

@@ -101,12 +101,19 @@ def expire_due(among: RequestQuerySet) -> None:
 
 
 def cancel(
-    request: Request, *, by: Literal["agent", "person", "system"], actor: str, reason: str = ""
+    request: Request,
+    *,
+    by: Literal["agent", "person", "system"],
+    actor: str,
+    reason: str = "",
+    **detail: Any,
 ) -> Request:
     """Withdraw a request. Repeatable; raises Ended if it ended another way."""
     with transaction.atomic():
         if settle(request, "cancelled", cancellation={"by": by, "reason": reason}):
-            audit.record(EventType.REQUEST_CANCELLED, actor, request, by=by, reason=reason)
+            audit.record(
+                EventType.REQUEST_CANCELLED, actor, request, by=by, reason=reason, **detail
+            )
     request = current(request.pk)
     if request.status != "cancelled":
         raise Ended(request)

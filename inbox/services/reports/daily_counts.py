@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet, Sum
 
 from askhuman import wire
 from inbox.models import Assignment, DailyCount, Installation, Person, Request, clock
@@ -15,8 +15,23 @@ from inbox.services.configuration import config
 from inbox.services.lifecycle import access
 
 OUTCOMES = ("approved", "rejected", "answered", "automatic", "expired", "cancelled", "notified")
-# The upper ends, in seconds, of the spans that a person's time to answer is sorted into.
-WAITS = (10, 30, 60, 120, 300, 900, 1800, 3600, 4 * 3600, 8 * 3600, 86400, float("inf"))
+# The spans that a person's time to answer is sorted into, by their upper ends in seconds.
+WAIT_COLUMNS = {
+    10: "within_10s",
+    30: "within_30s",
+    60: "within_1m",
+    120: "within_2m",
+    300: "within_5m",
+    900: "within_15m",
+    1800: "within_30m",
+    3600: "within_1h",
+    4 * 3600: "within_4h",
+    8 * 3600: "within_8h",
+    86400: "within_1d",
+    float("inf"): "over_1d",
+}
+WAITS = tuple(WAIT_COLUMNS)
+_COLUMNS = (*OUTCOMES, *WAIT_COLUMNS.values())
 BATCH = 5000
 # A request's end is stamped before it is committed, so the latest are left to each reader.
 _COMMIT_MARGIN = timedelta(minutes=1)
@@ -27,7 +42,7 @@ _FACTS = (
 )
 
 
-Counts = Counter[str]  # by outcome, and by `wait_name`
+Counts = Counter[str]  # by column
 
 
 class Group(NamedTuple):
@@ -39,13 +54,10 @@ class Group(NamedTuple):
 
 
 class Counted(NamedTuple):
-    rows: list[tuple[Group, Mapping[str, int]]]
+    by_day: dict[date, Counts]
+    by_agent: dict[int, Counts]
+    by_route: dict[str, Counts]
     behind_since: datetime | None  # set while a backlog is still being counted
-
-
-def wait_name(seconds: float) -> str:
-    """Names the span that holds this time to answer."""
-    return f"within {WAITS[bisect_left(WAITS, seconds)]}"
 
 
 def _counted_until() -> datetime | None:
@@ -96,7 +108,10 @@ def _counted_as(row: Any) -> list[str]:
     if row.response__source == "policy" or row.response__repeat_of:
         return ["automatic"]
     seconds = (row.settled_at - row.created_at).total_seconds()
-    return [wire.decision_of(row.response__approved), wait_name(seconds)]
+    return [
+        wire.decision_of(row.response__approved),
+        WAIT_COLUMNS[WAITS[bisect_left(WAITS, seconds)]],
+    ]
 
 
 def _group_of(row: DailyCount) -> Group:
@@ -108,11 +123,12 @@ def _add(counted: dict[Group, Counts]) -> None:
     stored = {_group_of(row): row for row in touched}
     rows = []
     for group, counts in counted.items():
-        row = stored.get(group) or DailyCount(**group._asdict(), counts={})
-        row.counts = counts + Counter(row.counts)
+        row = stored.get(group) or DailyCount(**group._asdict())
+        for column, count in counts.items():
+            setattr(row, column, getattr(row, column) + count)
         rows.append(row)
     DailyCount.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["id"], update_fields=["counts"]
+        rows, update_conflicts=True, unique_fields=["id"], update_fields=_COLUMNS
     )
 
 
@@ -120,9 +136,7 @@ def seen_by(viewer: Person, first_day: date) -> Counted:
     """The counts of what this person may see, from that day to this moment."""
     stored = access.Reader.of(viewer, config.current()).daily_counts().filter(day__gte=first_day)
     until = _counted_until()
-    rows = [
-        (Group(*group), counts) for counts, *group in stored.values_list("counts", *Group._fields)
-    ]
+    by_day, by_agent, by_route = (_sums(stored, by) for by in ("day", "agent", "route_name"))
     if until != _counted_until():
         return seen_by(viewer, first_day)
     recent = access.visible_to(viewer).filter(
@@ -130,4 +144,14 @@ def seen_by(viewer: Person, first_day: date) -> Counted:
     )
     if behind_since := _batch_end(recent):
         recent = recent.filter(settled_at__lte=behind_since)
-    return Counted([*rows, *_count(recent, {}).items()], behind_since)
+    for group, counts in _count(recent, {}).items():
+        by_day[group.day].update(counts)
+        by_agent[group.agent_id].update(counts)
+        by_route[group.route_name].update(counts)
+    return Counted(by_day, by_agent, by_route, behind_since)
+
+
+def _sums(stored: QuerySet[DailyCount], by: str) -> dict[Any, Counts]:
+    rows = stored.values_list(by).annotate(*(Sum(column) for column in _COLUMNS))
+    sums = {key: Counter(dict(zip(_COLUMNS, counts, strict=True))) for key, *counts in rows}
+    return defaultdict(Counter, sums)

@@ -1,26 +1,19 @@
 """What became of the requests that a person may see: how many, how fast and how they ended."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import accumulate
-from typing import TypeVar
 
 from inbox.models import Agent, Person, clock
 from inbox.services.lifecycle import access
 from inbox.services.reports import daily_counts
 
-KeyT = TypeVar("KeyT", bound=Hashable)
-
 
 class Figures:
-    def __init__(self, rows: Iterable[Mapping[str, int]]) -> None:
-        counts: Counter[str] = Counter()
-        for row in rows:
-            counts.update(row)
+    def __init__(self, counts: daily_counts.Counts) -> None:
         self.outcomes = {name: counts[name] for name in daily_counts.OUTCOMES}
-        self.waits = {wait: counts[daily_counts.wait_name(wait)] for wait in daily_counts.WAITS}
+        self.waits = {wait: counts[name] for wait, name in daily_counts.WAIT_COLUMNS.items()}
         self.total = sum(self.outcomes.values())
         self.answered = sum(self.waits.values())
 
@@ -61,22 +54,16 @@ def for_viewer(viewer: Person, days: int) -> Insights:
     period = [today - timedelta(days=back) for back in reversed(range(days))]
     counted = daily_counts.seen_by(viewer, period[0])
     names = dict(Agent.objects.values_list("pk", "name"))
-    by_day = _grouped(counted, lambda group: group.day)
     return Insights(
         waiting=access.visible_to(viewer).open().count(),
-        overall=Figures(counts for _, counts in counted.rows),
-        by_day={day: by_day.get(day) or Figures([]) for day in period},
-        by_agent=_grouped(counted, lambda group: names[group.agent_id]),
-        by_route=_grouped(counted, lambda group: group.route_name),
+        overall=Figures(sum(counted.by_day.values(), Counter())),
+        by_day={day: Figures(counted.by_day.get(day, Counter())) for day in period},
+        by_agent=_busiest_first({names[pk]: counts for pk, counts in counted.by_agent.items()}),
+        by_route=_busiest_first(counted.by_route),
         behind_since=counted.behind_since,
     )
 
 
-def _grouped(
-    counted: daily_counts.Counted, key: Callable[[daily_counts.Group], KeyT]
-) -> dict[KeyT, Figures]:
-    groups = defaultdict(list)
-    for group, counts in counted.rows:
-        groups[key(group)].append(counts)
-    figures = [(name, Figures(rows)) for name, rows in groups.items()]
-    return dict(sorted(figures, key=lambda pair: -pair[1].total))
+def _busiest_first(groups: dict[str, daily_counts.Counts]) -> dict[str, Figures]:
+    figures = {name: Figures(counts) for name, counts in groups.items()}
+    return dict(sorted(figures.items(), key=lambda pair: -pair[1].total))
