@@ -4,7 +4,6 @@ import shlex
 from typing import Annotated, Any, Literal, get_args
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -77,19 +76,19 @@ def _wanted(http: SignedInRequest) -> _Wanted:
 def inbox(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse:
     wanted = _wanted(http)
     viewer = triage.Viewer.of(http.user, config.current())
-    tabs, visible = triage.tabs_of(viewer), viewer.reader.requests()
+    tabs = triage.tabs_of(viewer)
     entries = tabs[wanted.tab]
     if wanted.is_narrowed:
         matches = search.matching(wanted.filtered(triage.listed()), wanted.q)
         ids = set(map(str, matches.values_list("pk", flat=True)))
         entries = [entry for entry in entries if entry.id in ids]
-    is_first_run = not (entries or wanted.is_narrowed or visible.exists())
+    is_first_run = not (entries or wanted.is_narrowed or viewer.reader.requests().exists())
     context = {
         "section": "inbox",
         "under": reverse("inbox") + "requests/",
         "rows": rows.rows([entry.id for entry in entries[: wanted.show]]),
         "tabs": [(tab, label, len(tabs[tab])) for tab, label in _TAB_LABELS.items()],
-        "agents": _agent_names(http, visible),
+        "agents": _agent_names(http, viewer.reader),
         "waiting": len(tabs["mine"]),
         "has_more": len(entries) > wanted.show,
         "more": min(wanted.show + 2 * PAGE_ROWS, triage.MOST_ROWS),
@@ -112,8 +111,8 @@ def _first_steps() -> dict[str, str]:
 @signed_in
 def history(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse:
     wanted = _wanted(http)
-    visible = access.visible_to(http.user)
-    ended = wanted.filtered(visible.filter(settled_at__isnull=False))
+    reader = access.Reader.of(http.user, config.current())
+    ended = wanted.filtered(reader.requests().filter(settled_at__isnull=False))
     ended = ended.only("created_at", "settled_at")
     if wanted.q:
         found = search.page(ended, wanted.q, limit=PAGE_ROWS, cursor=wanted.cursor)
@@ -124,7 +123,7 @@ def history(http: SignedInRequest, request_id: UUID | None = None) -> HttpRespon
         "under": reverse("history") + "/",
         "rows": rows.rows([request.pk for request in found.items]),
         "next_cursor": found.next_cursor,
-        "agents": _agent_names(http, visible),
+        "agents": _agent_names(http, reader),
         "outcomes": get_args(Outcome),
     }
     return _page(http, "inbox/history.html", wanted, request_id, context)
@@ -151,9 +150,6 @@ def _page(
     return render(http, template, context)
 
 
-def _agent_names(http: SignedInRequest, visible: RequestQuerySet) -> list[str]:
-    """Only the agents of which this person can see a request."""
-    if errors.prefers_json(http):  # a script takes only the list from the page
-        return []
-    seen = Exists(visible.filter(agent=OuterRef("pk")))
-    return list(Agent.objects.filter(seen).order_by("name").values_list("name", flat=True))
+def _agent_names(http: SignedInRequest, reader: access.Reader) -> list[str]:
+    # A script takes only the list from the page.
+    return [] if errors.prefers_json(http) else triage.agent_names(reader)

@@ -41,17 +41,18 @@ async function post(form, name, text, key) {
   drafts.forget(name);
 }
 
-function enqueue(text, key = sending.newKey()) {
+function newRow() {
+  return outbox.appendChild(unsent.element("div", { className: "said by-person" }));
+}
+
+function enqueue(text, key = sending.newKey(), row = newRow()) {
   const name = `message:${key}`;
   const words = unsent.element("p", { className: "words", dir: "auto" }, text);
-  const row = unsent.element(
-    "div",
-    { className: "said by-person" },
+  row.dataset.draft = name;
+  row.replaceChildren(
     unsent.element("div", { className: "bubble" }, words),
     unsent.element("p", { className: "byline", role: "status" }, "Sending…"),
   );
-  row.dataset.draft = name;
-  outbox.append(row);
   // What another page will say of it, if this one never gets to it.
   const problem = { detail: "You left the conversation before its turn came." };
   drafts.update(name, { ...about, text, problem });
@@ -86,10 +87,7 @@ function giveBack(failed, error) {
     const behind = { detail: "It was waiting behind a message that failed." };
     drafts.update(name, { problem: index ? behind : sending.problemOf(error) });
     // Under the same key, so that one which did arrive is not said twice.
-    const again = unsent.button("Send again", () => {
-      row.remove();
-      enqueue(drafts.read(name).text, key);
-    });
+    const again = unsent.button("Send again", () => enqueue(drafts.read(name).text, key, row));
     row.replaceChildren(unsent.box(name, drafts.read(name), { actions: [again] }));
   });
 }

@@ -14,8 +14,8 @@ function ignoreSecondClick(event) {
   if (event.detail === 1) sawFirstClick = true;
   const control = event.target.closest("a, button, summary");
   if (event.detail < 2 || !control) return;
-  const submits = control.type === "submit" && control.form && !control.matches(".add");
-  if (sawFirstClick && !submits) return;
+  const actsOnce = control.matches("button:not(.add, [data-copy])");
+  if (sawFirstClick && !actsOnce) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }

@@ -1,10 +1,10 @@
 // Shows a draft that was not sent, until the person sends or discards it. It is shown where it
-// was typed if that is on the page, marked `data-draft`, and otherwise in the page's corner.
+// was typed if that is on the page, marked `data-draft`, and otherwise at the page's foot.
 
 import * as drafts from "./drafts.js";
 import { shortened } from "./toast.js";
 
-const corner = document.getElementById("unsent");
+const foot = document.getElementById("unsent");
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -50,13 +50,13 @@ export function box(name, draft, { isInForm = false, actions = [] } = {}) {
 /** Changes when a box must be drawn again. */
 export const stateOf = (draft) => JSON.stringify([draft.problem, Boolean(draft.submission)]);
 
-/** Bring the corner up to date. Call it when something marked `data-draft` comes or goes. */
+/** Bring the foot up to date. Call it when something marked `data-draft` comes or goes. */
 export function show() {
   const inPlace = [...document.querySelectorAll("[data-draft]")].map((one) => one.dataset.draft);
   const wanted = new Map(
     drafts.all().filter(([name, draft]) => draft.problem && !inPlace.includes(name)),
   );
-  for (const shown of [...corner.children]) {
+  for (const shown of [...foot.children]) {
     const draft = wanted.get(shown.dataset.name);
     if (draft && stateOf(draft) === shown.dataset.state) wanted.delete(shown.dataset.name);
     else shown.remove();
@@ -65,7 +65,7 @@ export function show() {
     const made = box(name, draft);
     made.dataset.name = name;
     made.prepend(element("a", { href: draft.href, dir: "auto" }, shortened(draft.title)), " ");
-    corner.append(made);
+    foot.append(made);
   }
 }
 

@@ -96,6 +96,27 @@ def test_nobody_is_shown_what_they_may_not_see(agent, admin, browser_of, oncall)
         assert in_memory == {str(one.pk) for one in access.visible_to(browser.person).open()}
 
 
+def test_a_responder_is_offered_every_agent_that_they_have_seen_and_no_other(
+    new_agent, admin, tick, browser_of, oncall, monkeypatch
+):
+    browser_of(FINANCE)
+    admin.configure(routes={"pay": private_to(FINANCE)})
+    monkeypatch.setattr(triage, "_UNCOUNTED", 2)
+    for name, recipient in [
+        ("old", None),
+        ("old-private", "pay"),
+        ("new", None),
+        ("private", "pay"),
+    ]:
+        if name == "new":
+            tick(300)
+        asker = new_agent(name)
+        asker.cancel(asker.ask(recipient=recipient))
+    new_agent("open").ask()
+    for path in ("/", "/history"):
+        assert oncall.get(path).context["agents"] == ["new", "old", "open"]
+
+
 def test_a_notification_stays_until_each_person_has_read_it(agent, browser_of, oncall):
     other = browser_of(FINANCE)
     first, _ = (agent.ask(text, kind="notification") for text in ("first", "second"))

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from inbox.models import Assignment, Mark, Person, Request, Role, Vote, clock
+from inbox.models import Agent, Assignment, Mark, Person, Request, Role, Vote, clock
 from inbox.models.request import RequestQuerySet
 from inbox.runtime import events
 from inbox.services.common.errors import Conflict, Invalid
@@ -21,6 +21,7 @@ Tab = Literal["mine", "snoozed", "others"]
 MOST_ROWS = 500  # in one list
 # Unread notifications stay in the inbox while they are among this many; the history has them all.
 NEWEST_NOTIFICATIONS = 500
+_UNCOUNTED = 2000  # how many ended requests the daily counts are allowed to be behind
 _URGENCY_RANKS = {"high": 0, "normal": 1, "low": 2}
 _NOBODY: frozenset[int] = frozenset()
 # A snooze ends this long before the deadline, or a tenth of the time left if that is more.
@@ -138,6 +139,25 @@ def tabs_of(viewer: Viewer) -> dict[Tab, list[Entry]]:
         if tab := viewer.tab_of(entry):
             tabs[tab].append(entry)
     return tabs
+
+
+def agent_names(reader: access.Reader) -> list[str]:
+    """The agents that have asked something which this reader may see.
+
+    Older requests are read from the daily counts. Otherwise, ruling out a busy agent whose requests
+    are all private would read every one of them.
+    """
+    agents = Agent.objects.order_by("name")
+    if not reader.sees_everything:
+        lately = Request.objects.filter(settled_at__isnull=False).order_by("-settled_at")
+        sources = (
+            reader.requests().open(),
+            reader.requests().filter(pk__in=lately[:_UNCOUNTED]),
+            reader.daily_counts(),
+        )
+        first, *others = (source.values("agent") for source in sources)
+        agents = agents.filter(pk__in=first.union(*others))
+    return list(agents.values_list("name", flat=True))
 
 
 def last_ended(person: Person) -> datetime | None:
