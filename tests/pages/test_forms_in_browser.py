@@ -1,11 +1,14 @@
 """Plain forms, which the settings pages use: each is posted once, and loses nothing typed."""
 
+import re
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import session_for
 from tests.support.callers import body_of
 
 
@@ -53,6 +56,17 @@ def test_a_double_click_has_one_effect(service, signed_in_page, has_scripts):
     press("Save")
     expect(page.get_by_role("status").first).to_contain_text("Saved")
     assert body_of(service.admin.get("/api/admin/config"))["approval_valid_seconds"] == 7 * 86400
+
+
+def test_posts_that_arrive_together_all_show_the_one_key(service):
+    cookies = {"askhuman_session": session_for(service, "admin@example.com", "admin")}
+    with httpx.Client(base_url=service.url, cookies=cookies, timeout=30) as browser:
+        token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get("/account").text)[1]
+        form = {"csrfmiddlewaretoken": token, "name": secrets.token_hex(4)}
+        with ThreadPoolExecutor(4) as pool:
+            pages = list(pool.map(lambda _: browser.post("/settings/agents", data=form), range(4)))
+    assert [page.status_code for page in pages] == [200] * 4
+    assert len({re.search("<pre><code>(.+?)</code>", page.text)[1] for page in pages}) == 1
 
 
 def test_a_second_click_that_lands_on_the_next_page_does_nothing(service, signed_in_page):

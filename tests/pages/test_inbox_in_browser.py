@@ -115,6 +115,23 @@ def test_a_half_filled_form_is_kept_when_someone_takes_it_and_returns_with_it(as
     expect(page.locator(".unsent")).to_have_count(0)
 
 
+def test_a_reply_link_keeps_a_draft_when_someone_takes_its_request(
+    service, ask, open_as, new_page, sink
+):
+    service.admin.configure(channels=[sink.channel(trust_links=True)], default_channels=["hook"])
+    asked, page = ask("Where to?"), new_page(viewport=PHONE)
+    page.expected_errors.append("403")
+    page.goto(sink.reply_url(asked))
+    service.admin.configure(channels=[sink.channel(trust_links=True)], default_channels=[])
+    other = open_as("finance", asked)
+    take(other)
+    expect(other.locator("#activity")).to_contain_text("For finance@example.com")
+    answer(page, "Lisbon")
+    expect(page.get_by_role("alert")).to_contain_text("Your draft was not sent: Lisbon")
+    page.reload()
+    expect(page.locator("#unsent .kept")).to_have_text("Lisbon")
+
+
 def test_a_draft_whose_request_ends_out_of_sight_is_kept(ask, open_as):
     asked, later = ask("Where to?"), ask("When?")
     other, page = open_as("finance", asked), open_as("oncall", asked)
