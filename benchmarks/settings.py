@@ -1,6 +1,7 @@
 """Every settings page and save, with 2,000 people, 200 routes and 2,000 rules.
 
-Each should take under 100 ms, and send under 200 KB.
+A hundred requests are open on one route. Each page and save should take under 100 ms, and
+send under 200 KB.
 """
 
 import statistics
@@ -11,9 +12,14 @@ import psutil
 
 from tests.admin.pages import Controls
 from tests.support.browser import session_for
+from tests.support.programs import eventually
 from tests.support.sinks import HttpSink, MailSink
 
 _MOST_MS, _MOST_KB = 100, 200
+_UNSENT = """
+from inbox.models import Delivery
+print(Delivery.objects.filter(status__in=["pending", "sending"]).count())
+"""
 
 
 def configuration(people, routes, rules, channels):
@@ -164,6 +170,7 @@ def _run_on(bench, *, production):
         service.admin.configure(**configuration(*sizes, [sink.channel(), mail.channel()]))
         for _ in range(bench.size(100, 2)):
             service.agent.ask(recipient="r5")
+        eventually(lambda: service.shell(_UNSENT).strip() == "0", 120)
         cookies = {"askhuman_session": session_for(service, "admin@example.com", "admin")}
         with httpx.Client(base_url=service.url, cookies=cookies, timeout=60) as browser:
             meter, person = _Meter(bench, browser, server), sizes[0] // 2

@@ -98,7 +98,7 @@ class ChannelForm(PartForm):
     def clean(self) -> None:
         for field in self.described:
             if (typed := self.cleaned_data.get(self.field_at(field.name))) is not None:
-                text = yesno(typed, "Yes,No") if isinstance(typed, bool) else typed
+                text = str(yesno(typed, "Yes,No") if isinstance(typed, bool) else typed)
                 try:
                     channel_fields.fill(self.settings, field, text)
                 except Unreadable as error:

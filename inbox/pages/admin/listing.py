@@ -1,5 +1,6 @@
 """Long lists in the settings: a page at a time, and found by typing."""
 
+import re
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -36,7 +37,8 @@ def suggest_people(http: SignedInRequest) -> HttpResponse:
     words = search_words(http)
     people = config_checks.able_to_answer()
     for word in words:
-        people = people.filter(Q(email__contains=word) | Q(name__icontains=word))
+        # Not `icontains`, which on SQLite ignores the case only of ASCII letters.
+        people = people.filter(Q(email__contains=word) | Q(name__iregex=re.escape(word)))
     typed = " ".join(words)
     starts = Q(email__startswith=typed) | Q(name__istartswith=typed)
     best = people.order_by(Case(When(starts, then=0), default=1), "email")

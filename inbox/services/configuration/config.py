@@ -76,6 +76,11 @@ def versioned_view() -> tuple[dict[str, Any], str]:
     return shown, version_of([shown, [channel.settings for channel in configuration.channels]])
 
 
+def _is_everyone(entries: object) -> bool:
+    """Whether these are the people just as they are, and so need no checking one by one."""
+    return json.dumps(entries) == json.dumps(people.listed())
+
+
 def version_of(part: object) -> str:
     """Keyed, since a plain hash would let a weak secret be guessed."""
     return hmac.new(vault.data_key(), json.dumps(part).encode(), "sha256").hexdigest()[:32]
@@ -106,6 +111,8 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     if based_on is not None and based_on != version():
         raise Changed
     saved = _load()
+    if isinstance(given, dict) and given.get("people") and _is_everyone(given["people"]):
+        given = {**given, "people": None}
     config = config_checks.parsed(Config, config_json.reusing(saved.config, given))
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     if config.people is not None:

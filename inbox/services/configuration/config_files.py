@@ -24,9 +24,10 @@ _SLIPS = {
 class _Object(dict[str, Any]):
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
-        self.repeated = [
-            key for key, count in Counter(key for key, _ in pairs).items() if count > 1
-        ]
+        self.repeated = []
+        if len(self) < len(pairs):
+            counts = Counter(key for key, _ in pairs)
+            self.repeated = [key for key, count in counts.items() if count > 1]
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -75,10 +76,8 @@ def _checked(value: object, path: tuple[str | int, ...], name: str) -> Any:
     if isinstance(value, _Object):
         if value.repeated:
             raise Invalid(f"{name}: {place([*path, value.repeated[0]])} is given more than once.")
-        return {
-            _checked(key, path, name): _checked(child, (*path, key), name)
-            for key, child in value.items()
-        }
+        _checked("".join(value), path, name)  # all of its keys at once
+        return {key: _checked(child, (*path, key), name) for key, child in value.items()}
     if isinstance(value, list):
         return [_checked(child, (*path, index), name) for index, child in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):
