@@ -64,7 +64,7 @@ def oldest_first(admin):
 def test_a_form_comes_back_with_its_values_and_its_error_and_a_replay_asks_nobody(replying, admin):
     human = replying(
         {"data": {"start": 5, "end": 1, "password": "hunter2"}},
-        {"data": {"start": 5, "end": 9, "runbook": "ftp://example.com"}},
+        {"data": {"start": 5, "end": 9, "runbook": "ftp://example.com"}, "answer": "Be quick"},
         {"data": {"start": 5, "end": 9}},
     )
     for _ in range(2):
@@ -76,6 +76,7 @@ def test_a_form_comes_back_with_its_values_and_its_error_and_a_replay_asks_nobod
     assert "enter it again" in second["form"]["properties"]["password"]["x-error"]
     assert "hunter2" not in str(second["form"])
     assert "scheme" in third["form"]["properties"]["runbook"]["x-error"]
+    assert "still applies: Be quick" in third["context"]
     assert "after" not in third["context"]
     assert third["context"].endswith("Ours.")
 

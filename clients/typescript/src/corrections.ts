@@ -44,9 +44,15 @@ export async function questionAgain(
   }
   const kept = CORRECTIONS.QUESTION_FIELDS.map((name) => [name, request[name]]);
   const left = (Date.parse(`${request.expires_at}`) - Date.parse(response.timestamp)) / 1000;
+  const lines = problems.slice(0, MAX_LISTED).map((one) => described(one));
+  if (response.answer && response.answer !== response.selected_option) {
+    lines.push(
+      `${CORRECTIONS.NOTE_AGAIN} ${oneLine(response.answer, CORRECTIONS.MAX_NOTE_CHARACTERS)}`,
+    );
+  }
   const question = {
     ...Object.fromEntries(kept),
-    context: contextOf(request.context, problems),
+    context: contextOf(request.context, lines),
     form: form && marked(form, problems, objectOf(response.data)),
     action: action && {
       ...action,
@@ -73,15 +79,17 @@ function placeOf({ path = [] }: Problem): string[] {
 
 function described(problem: Problem, place = placeOf(problem)): string {
   const text = place.length ? `${place.join(".")}: ${problem.message}` : problem.message;
-  return [...text.replace(/\s+/g, " ")].slice(0, MAX_MESSAGE_CHARACTERS).join("");
+  return oneLine(text, MAX_MESSAGE_CHARACTERS);
 }
 
-function contextOf(earlier: string, problems: readonly Problem[]): string {
+function oneLine(text: string, most: number): string {
+  return [...text.replace(/\s+/g, " ")].slice(0, most).join("");
+}
+
+function contextOf(earlier: string, lines: readonly string[]): string {
   const own = earlier.startsWith(LEAD) ? earlier.split(END).slice(1).join(END) : earlier;
-  const lines = problems
-    .slice(0, MAX_LISTED)
-    .map((one) => `- ${described(one).replace(/[\\`*[\]<>~&]|\b_|_\b/g, "\\$&")}`);
-  return [LEAD, "", ...lines].join("\n") + (own && END + own);
+  const items = lines.map((line) => `- ${line.replace(/[\\`*[\]<>~&]|\b_|_\b/g, "\\$&")}`);
+  return [LEAD, "", ...items].join("\n") + (own && END + own);
 }
 
 /** The schema with each field's error, and with what was entered as its default. */

@@ -19,10 +19,11 @@ test("a form that Zod refuses comes back, and a replay asks nobody", async () =>
     const ask = () => human.ask("When?", { form, conversation, idempotencyKey: conversation });
     const asking = ask();
     const data = { start: 5, end: 1, notify: false, password: "hunter2" };
-    await answer(await opened(conversation), { data });
+    await answer(await opened(conversation), { data, answer: "Be *quick*" });
     const again = await opened(conversation);
     assert.match(again.context, /- end: must be after start/);
     assert.match(JSON.stringify(again.form), /"default":1,"x-error":"must be after start"/);
+    assert.match(again.context, /still applies: Be \\\*quick/);
     assert.doesNotMatch(JSON.stringify(again.form), /hunter2/);
     await answer(again, { data: { ...data, end: 9 } });
     assert.deepEqual((await asking).data, { ...data, end: 9 });

@@ -98,7 +98,7 @@ class ApprovalMiddleware(HumanInTheLoopMiddleware[Any, Any, Any]):
     So a tool whose step is replayed after a crash does not run a second time.
     """
 
-    state_schema = _State
+    state_schema: Any = _State
 
     def __init__(
         self, client: Client, interrupt_on: dict[str, bool | InterruptOnConfig], **options: Any

@@ -20,6 +20,8 @@ MAX_TRIES = 5
 LEAD = "**The agent could not use the last answer.** Please correct it:"
 END = "\n\n---\n\n"
 ENTER_AGAIN = "A secret is not kept, so enter it again"
+NOTE_AGAIN = "The note was not passed on, so write it again if it still applies:"
+MAX_NOTE_CHARACTERS = 4000
 LEAST_SECONDS = 300
 MAX_LISTED = 20
 MAX_MESSAGE_CHARACTERS = 500
@@ -87,7 +89,11 @@ def question_again(request: Request, problems: Sequence[Problem], tries: int) ->
     if tries >= MAX_TRIES or answer.source == "policy":
         raise mismatch(request, problems)
     question = request.model_dump(include={*wire.QuestionFields.model_fields, "action"})
-    question["context"] = _context(request.context, problems)
+    note = answer.answer if answer.answer != answer.selected_option else ""
+    lines = [_short(str(one)) for one in problems[:MAX_LISTED]]
+    if note:
+        lines.append(f"{NOTE_AGAIN} {' '.join(note.split())[:MAX_NOTE_CHARACTERS]}")
+    question["context"] = _context(request.context, lines)
     if request.form is not None:
         kept = _without_secrets(answer.data)
         dropped = [
@@ -112,10 +118,10 @@ def mismatch(request: Request, problems: Sequence[Problem]) -> AskHumanError:
     return AskHumanError(detail, code=code, request_id=request.id)
 
 
-def _context(earlier: str, problems: Sequence[Problem]) -> str:
+def _context(earlier: str, lines: Sequence[str]) -> str:
     own = earlier.partition(END)[2] if earlier.startswith(LEAD) else earlier
-    lines = ["- " + _MARKUP.sub(r"\\\g<0>", _short(str(one))) for one in problems[:MAX_LISTED]]
-    return "\n".join([LEAD, "", *lines]) + (own and END + own)
+    items = ["- " + _MARKUP.sub(r"\\\g<0>", line) for line in lines]
+    return "\n".join([LEAD, "", *items]) + (own and END + own)
 
 
 def _short(text: str) -> str:
