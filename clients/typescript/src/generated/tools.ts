@@ -935,6 +935,8 @@ export const CORRECTIONS = {
   "LEAD": "**The agent could not use the last answer.** Please correct it:",
   "END": "\n\n---\n\n",
   "ENTER_AGAIN": "A secret is not kept, so enter it again",
+  "NOTE_AGAIN": "The note was not passed on, so write it again if it still applies:",
+  "MAX_NOTE_CHARACTERS": 4000,
   "LEAST_SECONDS": 300,
   "MAX_LISTED": 20,
   "MAX_MESSAGE_CHARACTERS": 500,
