@@ -244,7 +244,7 @@ def test_a_search_lives_in_the_url_and_stays_live(service, signed_in_page, ask):
     row(page, match).click()
     expect_open(page, match)
     service.admin.answer(match, answer="Elsewhere", respondent="finance@example.com")
-    expect(page.locator("#activity")).to_contain_text("finance@example.com answered")
+    expect(page.locator("#activity")).to_contain_text("As finance@example.com")
     expect(page.locator("#card")).to_contain_text("Elsewhere")
     page.go_back()
     expect_open(page, other)

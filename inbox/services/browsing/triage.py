@@ -155,7 +155,7 @@ def agent_names(reader: access.Reader) -> list[str]:
             reader.requests().filter(pk__in=lately[:_UNCOUNTED]),
             reader.daily_counts(),
         )
-        first, *others = (source.values("agent") for source in sources)
+        first, *others = (source.values_list("agent", flat=True) for source in sources)
         agents = agents.filter(pk__in=first.union(*others))
     return list(agents.values_list("name", flat=True))
 
