@@ -45,6 +45,7 @@ class CommonFields(TypedDict, total=False):
     metadata: Mapping[str, Any]
     attachments: Sequence[str | wire.Attachment | File]
     callback_url: str | None
+    requested_by: str | None
 
 
 class ApprovalFields(CommonFields, total=False):

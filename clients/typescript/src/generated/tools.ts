@@ -953,6 +953,7 @@ export const CORRECTIONS = {
     "metadata",
     "form",
     "attachments",
-    "callback_url"
+    "callback_url",
+    "requested_by"
   ]
 } as const;

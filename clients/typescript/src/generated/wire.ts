@@ -172,6 +172,8 @@ export interface components {
              */
             attachments?: string[];
             callback_url?: string | null;
+            /** @description The address of the known person whom the agent works for. */
+            requested_by?: string | null;
             action?: components["schemas"]["ActionInput"] | null;
         };
         Recipient: {
@@ -240,6 +242,8 @@ export interface components {
              */
             attachments: string[];
             callback_url: string | null;
+            /** @description The address of the known person whom the agent works for. */
+            requested_by: string | null;
             id: string;
             status: ("pending" | "answered" | "expired" | "cancelled" | "notified") | (string & {});
             /** @default  */
