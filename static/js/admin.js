@@ -16,7 +16,7 @@ function isEdited(control) {
   return "defaultValue" in control && control.value !== control.defaultValue;
 }
 
-function isOtherOption(option, index, options) {
+function isOtherOption(option, _index, options) {
   const first = options.find((one) => one.defaultSelected) ?? options[0];
   return option.selected && option !== first;
 }
