@@ -105,7 +105,7 @@ def add_rule(page):
     expect_saved(page)
     page.get_by_label("Action", exact=True).fill("refund")
     press(page, "Try it")
-    expect(page.get_by_role("status")).to_contain_text("on the route payments")
+    expect(page.get_by_role("status").first).to_contain_text("on the route payments")
     check(page)
 
 
@@ -243,7 +243,7 @@ class TestTwoAdmins:
         first.get_by_label("Action").fill("typed")
         second.get_by_text("Delete", exact=True).click()
         press(second, "Yes, delete")
-        expect(second.get_by_role("status")).to_contain_text("Deleted")
+        expect(second.get_by_role("status").first).to_contain_text("Deleted")
         press(first, "Save")
         expect(first.get_by_role("alert")).to_contain_text("Someone else deleted")
         press(first, "Save")
@@ -261,5 +261,5 @@ def test_deleting_the_default_routes_only_channel_is_confirmed(service, signed_i
     check(page)
     assert stored(service)["channels"]
     press(page, "Delete anyway")
-    expect(page.get_by_role("status")).to_contain_text("Deleted")
+    expect(page.get_by_role("status").first).to_contain_text("Deleted")
     assert not stored(service)["channels"]
