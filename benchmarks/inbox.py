@@ -48,8 +48,9 @@ _ANSWERS = """
     SELECT id, 'Done', ascii(id::text) %% 8 > 0, 'oncall@example.com', '[]', 'inbox', true
     FROM inbox_request WHERE status = 'answered'"""
 _WORDS = """
-    INSERT INTO inbox_searchtext (request_id, created_at, words)
-    SELECT id, created_at, rtrim(' ' || translate(lower(question || ' ' || context), '?.', ''))
+    INSERT INTO inbox_searchtext (request_id, created_at, outdated, words)
+    SELECT id, created_at, false,
+        rtrim(' ' || translate(lower(question || ' ' || context), '?.', ''))
     FROM inbox_request"""
 
 
