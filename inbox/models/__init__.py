@@ -1,5 +1,6 @@
 from inbox.models.agent import Agent, Key
 from inbox.models.attachment import Attachment, AttachmentUse
+from inbox.models.budget import Budget
 from inbox.models.configuration import (
     Channel,
     Route,
@@ -26,6 +27,7 @@ __all__ = [
     "Assignment",
     "Attachment",
     "AttachmentUse",
+    "Budget",
     "Channel",
     "ChannelState",
     "Contact",

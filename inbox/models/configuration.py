@@ -93,3 +93,5 @@ class Rule(Part):
     route = models.ForeignKey(Route, models.PROTECT, null=True, related_name="rules")
     cost = models.TextField(null=True)
     data_sensitivity = models.TextField(null=True)
+    ignore = JSONText(default=list)
+    limit = JSONText(null=True)

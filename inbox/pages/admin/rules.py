@@ -84,7 +84,11 @@ class RuleForm(PartForm):
         return rule and rule.model_dump()
 
     def apply(self, draft: Draft, actor: str) -> None:
-        given = {name: self.cleaned_data[name] for name in Rule.model_fields}
+        saved = _rule_named(self.rule_name)
+        given = saved.model_dump() if saved else {}
+        given |= {
+            name: self.cleaned_data[name] for name in Rule.model_fields if name in self.fields
+        }
         names = [rule.name for rule in draft["rules"]]
         if given["name"] != self.rule_name and given["name"] in names:
             raise InvalidField((*self.path, "name"), "Another rule has this name.")

@@ -9,19 +9,21 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
 from inbox.services.common.errors import Invalid
+from inbox.services.configuration import shell
 from inbox.services.schemas import json_schemas
 
-_NUMBER_TESTS: dict[str, Callable[[Fraction, Fraction], bool]] = {
+_NUMBER_TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "minimum": operator.ge,
     "maximum": operator.le,
     "exclusiveMinimum": operator.gt,
     "exclusiveMaximum": operator.lt,
-    "multipleOf": lambda number, step: number % step == 0,
+    "multipleOf": lambda number, step: Fraction(number) % Fraction(step) == 0,
 }
 _LENGTH_TESTS = {
     "minLength": operator.ge,
@@ -31,7 +33,7 @@ _LENGTH_TESTS = {
 }
 _TYPE_OF_KEYWORD = {
     **dict.fromkeys(_NUMBER_TESTS, "number"),
-    **dict.fromkeys(("minLength", "maxLength", "pattern"), "string"),
+    **dict.fromkeys(("minLength", "maxLength", "pattern", "shell"), "string"),
     **dict.fromkeys(("items", "minItems", "maxItems", "uniqueItems"), "array"),
     "properties": "object",
 }
@@ -58,7 +60,9 @@ class Match(IntEnum):
     YES = 2
 
     @classmethod
-    def of(cls, holds: bool) -> "Match":
+    def of(cls, holds: bool | None) -> "Match":
+        if holds is None:
+            return cls.DOUBT
         return cls.YES if holds else cls.NO
 
     @property
@@ -83,9 +87,18 @@ def _check_keywords(schema: Any) -> None:
         raise ValueError(
             f"{unknown[0]!r} is not one of the keywords {', '.join(sorted(_KEYWORDS))}"
         )
+    if "shell" in schema:
+        _check_shell(schema["shell"])
     inner = [schema[keyword] for keyword in ("items", "not") if keyword in schema]
     for child in (*inner, *schema.get("anyOf", ()), *schema.get("properties", {}).values()):
         _check_keywords(child)
+
+
+def _check_shell(patterns: Any) -> None:
+    if not (isinstance(patterns, list) and patterns and all(type(one) is str for one in patterns)):
+        raise ValueError('shell takes a list of commands, such as ["npm test", "git log *"]')
+    for pattern in patterns:
+        shell.pattern_words(pattern)
 
 
 def match(
@@ -139,10 +152,12 @@ class _Check:
                 return replace(self, negated=not self.negated).value(expected, value).opposite
             case "pattern":
                 return self._pattern(expected, value)
+            case "shell":
+                return self._shell(expected, value)
             case "items":
                 return min((self.value(expected, item) for item in value), default=Match.YES)
             case "uniqueItems":
-                return _fits({keyword: expected}, value)
+                return Match.of(not any(json_schemas.problems({keyword: expected}, value)))
             case "properties":
                 return min(self.properties(expected, value).values(), default=Match.YES)
         return Match.YES  # `type` has been seen to, and the rest only describe
@@ -157,25 +172,50 @@ class _Check:
 
     def _pattern(self, pattern: str, text: str) -> Match:
         """Where a match helps the agent it must cover the text, or anything could be appended."""
-        found = _fits({"pattern": pattern}, text)
-        helps_agent = self.allows != self.negated
-        if found is Match.YES and helps_agent:
-            return max(_fits({"pattern": f"^(?:{pattern})$"}, text), Match.DOUBT)
+        found = _search(pattern, text)
+        if found is Match.YES and self._helps_agent:
+            return max(_search(f"^(?:{pattern})$", text), Match.DOUBT)
         return found
+
+    def _shell(self, patterns: list[str], line: str) -> Match:
+        """Every command must fit to let a line through. One is enough to hold it back."""
+        try:
+            commands = shell.commands_in(line)
+        except shell.Unclear:
+            return Match.DOUBT
+        if not self._helps_agent:  # /bin/rm is rm too
+            commands += [[name and name.rpartition("/")[2], *rest] for name, *rest in commands]
+        results = [
+            max(Match.of(shell.fits(one, pattern)) for pattern in patterns) for one in commands
+        ]
+        return (min if self._helps_agent else max)(results, default=Match.NO)
+
+    @property
+    def _helps_agent(self) -> bool:
+        return self.allows != self.negated
+
+
+def number_in(value: Any) -> Decimal | None:
+    """A float counts as it is written, so that 0.3 is a multiple of 0.1."""
+    kind = type(value)
+    if kind is float:
+        return Decimal(repr(value))
+    return Decimal(value) if kind is int or (kind is str and _DECIMAL.fullmatch(value)) else None
 
 
 def _types_of(value: Any) -> set[str]:
     types = {_JSON_TYPES[type(value)]}
-    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+    if (number := number_in(value)) is not None:
         types.add("number")
-    if "number" in types and _exact(value).denominator == 1:
-        types.add("integer")
+        if number == number.to_integral_value():
+            types.add("integer")
     return types
 
 
-def _exact(number: float | str) -> Fraction:
-    """A float counts as it is written, so that 0.3 is a multiple of 0.1."""
-    return Fraction(repr(number) if isinstance(number, float) else number)
+def _exact(value: Any) -> Decimal:
+    number = number_in(value)
+    assert number is not None
+    return number
 
 
 def _speaks_of(schema: dict[str, Any], types: set[str]) -> bool:
@@ -212,11 +252,8 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
-def _fits(schema: dict[str, Any], value: Any) -> Match:
+def _search(pattern: str, text: str) -> Match:
     try:
-        problem = next(json_schemas.problems(schema, value), None)
+        return Match.of(json_schemas.search(pattern, text))
     except ValueError:  # a pattern that ends in a comment cannot be enclosed
         return Match.DOUBT
-    if problem is None:
-        return Match.YES
-    return Match.DOUBT if problem.undecided else Match.NO

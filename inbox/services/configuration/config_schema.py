@@ -127,6 +127,22 @@ class Route(_Indexed):
         return self.agents is None or agent_name in self.agents
 
 
+class Limit(wire.Input):
+    """The most that a rule allows for one agent in any span of this length."""
+
+    per_seconds: Annotated[Seconds, Field(ge=1)]
+    count: Count | None = Field(None, ge=1, description="Of calls.")
+    sum: dict[wire.Name, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(
+        {}, description="Of each of these arguments, over those calls."
+    )
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if self.count is None and not self.sum:
+            raise ValueError("give a count, a sum or both")
+        return self
+
+
 class Rule(wire.Input):
     name: wire.Name
     action: wire.Name = Field(description="A glob over the action's name.")
@@ -136,6 +152,19 @@ class Rule(wire.Input):
     route: str | None = None
     cost: Cost | None = None
     data_sensitivity: Sensitivity | None = None
+    ignore: list[wire.Name] = Field([], description="Arguments that it neither needs nor tests.")
+    limit: Limit | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_effect(self) -> Self:
+        if self.effect != "allow" and (self.ignore or self.limit):
+            raise ValueError("ignore and limit are only for a rule that allows")
+        if tested := sorted(set(self.ignore).intersection(self.when or ())):
+            raise ValueError(f"{tested[0]!r} cannot be both tested and ignored")
+        summed = self.limit.sum.keys() if self.limit and self.when is not None else set()
+        if unlisted := sorted(summed - {*(self.when or ()), *self.ignore}):
+            raise ValueError(f"the limit adds up {unlisted[0]!r}, which is not in when or ignore")
+        return self
 
     @property
     def minds_letter_case(self) -> bool:

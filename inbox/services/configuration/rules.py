@@ -27,6 +27,11 @@ class Verdict:
         return self.rule.route if self.rule else None
 
     @property
+    def has_limit(self) -> bool:
+        """Whether it allows only while its rule's budget lasts."""
+        return self.effect == "allow" and self.rule is not None and self.rule.limit is not None
+
+    @property
     def explanation(self) -> str:
         """What is in doubt, or nothing."""
         return " ".join(
@@ -44,10 +49,19 @@ def covering(rules: list[Rule], agent_name: str, name: str) -> list[Rule]:
 
 
 def decide(rules: list[Rule], agent_name: str, name: str, arguments: dict[str, Any]) -> Verdict:
+    return decide_among(covering(rules, agent_name, name), arguments)
+
+
+def without_limited(rules: list[Rule]) -> list[Rule]:
+    """The rules for a call that people decide, which spends no budget and so gains from none."""
+    return [rule for rule in rules if rule.limit is None]
+
+
+def decide_among(covering_rules: list[Rule], arguments: dict[str, Any]) -> Verdict:
     """The first match decides, and doubt never helps the agent."""
     possible: list[Rule] = []
     doubts: Doubts = {}
-    for rule in covering(rules, agent_name, name):
+    for rule in covering_rules:
         found, doubted = _match(rule, arguments)
         if found is Match.NO:
             continue
@@ -57,8 +71,8 @@ def decide(rules: list[Rule], agent_name: str, name: str, arguments: dict[str, A
                 doubts[rule.name] = doubted
         elif rule.effect == "deny" or (rule.effect == "allow" and not doubts):
             return Verdict(rule.effect, rule, _sensitivity(possible))
-        elif rule.effect == "ask" or rule.when is None:
-            # An `allow` with a condition is no end: the missing argument might have failed it.
+        elif rule.effect == "ask" or (rule.when is None and rule.limit is None):
+            # An `allow` with a condition or a limit is no end, since it might not have held.
             break
     return _asking(possible, doubts)
 
@@ -66,6 +80,8 @@ def decide(rules: list[Rule], agent_name: str, name: str, arguments: dict[str, A
 def _match(rule: Rule, arguments: dict[str, Any]) -> tuple[Match, list[str]]:
     if rule.when is None:
         return Match.YES, []
+    if rule.ignore:
+        arguments = {name: value for name, value in arguments.items() if name not in rule.ignore}
     return conditions.match(rule.when, arguments, allows=rule.effect == "allow")
 
 

@@ -14,7 +14,7 @@ from inbox.models import Installation, Person, clock, prepared
 from inbox.models import configuration as tables
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, differences
-from inbox.services.configuration.config_schema import Channel, Config, Route, Rule, Step
+from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Hours, Rota, Team
 
@@ -160,7 +160,11 @@ def _by_step(entries: QuerySet[Any], column: str) -> defaultdict[int, list[str]]
 
 
 def _read_rules(rows: QuerySet[Any]) -> dict[str, Rule]:
-    return {row["name"]: Rule.model_construct(**row) for row in rows.values(*_RULE_COLUMNS)}
+    rules = {}
+    for row in rows.values(*_RULE_COLUMNS):
+        row["limit"] = row["limit"] and Limit.model_construct(**row["limit"])
+        rules[row["name"]] = Rule.model_construct(**row)
+    return rules
 
 
 def write(saved: Snapshot, config: Config, difference: Difference) -> None:

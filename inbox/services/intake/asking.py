@@ -16,6 +16,7 @@ from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Config, Route
 from inbox.services.conversations import writing
 from inbox.services.delivery import callbacks
+from inbox.services.intake import budgets
 from inbox.services.lifecycle import (
     answers,
     approvals,
@@ -36,7 +37,7 @@ def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[
         _check(agent, question)
         request.requested_by = _requester(agent, question.requested_by)
         request.size += attachments.total_size(agent, question.attachments)
-        _store(request, question, config.current())
+        _decide_and_store(request, question.action, config.current())
     except (IntegrityError, Refusal):
         # A retry gets its request back, even if it would now be refused as a new one.
         earlier = agent.requests.whole().filter(idempotency_key=key).first() if key else None
@@ -84,12 +85,19 @@ def _check(agent: Agent, question: wire.Question) -> None:
         callbacks.check_allowed(agent, question.callback_url)
 
 
-def _store(request: Request, question: wire.Question, configuration: Config) -> None:
-    verdict = rules.Verdict("ask")
-    if action := question.action:
-        verdict = rules.decide(
-            configuration.rules, request.agent.name, action.name, action.arguments
-        )
+def _decide_and_store(request: Request, action: wire.Action | None, configuration: Config) -> None:
+    if action is None:
+        return _store(request, configuration, rules.Verdict("ask"))
+    agent, among = request.agent, configuration.rules
+    verdict = rules.decide(among, agent.name, action.name, action.arguments)
+    if not verdict.has_limit:
+        return _store(request, configuration, verdict)
+    with transaction.atomic():  # so that a call that is not stored spends nothing
+        verdict = budgets.decide_and_spend(among, agent, action.name, action.arguments, verdict)
+        return _store(request, configuration, verdict)
+
+
+def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> None:
     _choose_route(request, configuration, verdict)
     quotas.admit(request.agent, request.size)
     by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
@@ -97,7 +105,7 @@ def _store(request: Request, question: wire.Question, configuration: Config) -> 
     ended = writing.refusal_of(request)
     request.assigned = route_copy.of(request).is_private
     staff = _first_step(request, configuration) if decided is None and not ended else []
-    with transaction.atomic():
+    with transaction.atomic(savepoint=not verdict.has_limit):
         prepared.insert(request)
         attachments.attach(request)
         audit.record(

@@ -103,7 +103,10 @@ def checked_edit(
 def _decide(request: Request, arguments: dict[str, Any]) -> rules.Verdict:
     assert request.action
     name = request.action["name"]
-    return rules.decide(config.current().rules, request.agent.name, name, arguments)
+    among = config.current().rules
+    if request.is_open or request.response.source != "policy":
+        among = rules.without_limited(among)
+    return rules.decide(among, request.agent.name, name, arguments)
 
 
 def _objection(request: Request, verdict: rules.Verdict) -> str | None:

@@ -17,6 +17,7 @@ from django.utils.text import get_text_list
 from inbox.models import (
     Assignment,
     ChannelState,
+    Delivery,
     Event,
     EventType,
     Installation,
@@ -69,6 +70,7 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             actor,
             after,
             channels=frozenset(difference.channels.touched()),
+            retyped_channels=_retyped_channels(before, after),
             people=_changed_people(last_event),
             teams=frozenset(difference.teams.touched()),
             verdicts=_new_verdicts(before, after) if difference.rules else {},
@@ -121,6 +123,11 @@ def follow_the_clock() -> None:
     _duties = duties
 
 
+def _retyped_channels(before: Config, after: Config) -> frozenset[str]:
+    old, new = ({(one.id, one.type) for one in side.channels} for side in (before, after))
+    return frozenset(channel_id for channel_id, _ in old ^ new)
+
+
 def _changed_people(last_event: int) -> frozenset[str]:
     types = (EventType.PERSON_ADDED, EventType.PERSON_CHANGED)
     recent = Event.objects.filter(pk__gt=last_event).values_list("type", "detail")
@@ -133,7 +140,10 @@ def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:
 
     @cache
     def changed_rules(agent_name: str, name: str) -> list[Rule] | None:
-        old, new = (rules.covering(one.rules, agent_name, name) for one in (before, after))
+        old, new = (
+            rules.covering(rules.without_limited(one.rules), agent_name, name)
+            for one in (before, after)
+        )
         return None if len(old) == len(new) and all(map(differences.is_same, old, new)) else new
 
     actions = Request.objects.open().filter(action__isnull=False, fault=None)
@@ -156,6 +166,9 @@ def _touched(change: Change) -> list[UUID]:
     for group in open_requests.values(*_GROUPED_BY).distinct():
         if _affects(change, *(group[name] for name in _GROUPED_BY)):
             ids.update(open_requests.filter(**group).values_list("pk", flat=True))
+    if change.channels:
+        failed = Delivery.objects.filter(channel__in=change.channels, request__settled_at=None)
+        ids.update(failed.exclude(request=None).exclude(error="").values_list("request", flat=True))
     if change.people:
         by_hand = Assignment.objects.filter(
             ~Q(reason=Assignment.Reason.STEP),
@@ -176,7 +189,7 @@ def _affects(
     now = route_copy.in_force(change.configuration, route_name, owner, team)
     if now and copy.following(now) != copy:
         return True
-    if change.channels & copy.channels or change.teams & copy.teams:
+    if change.retyped_channels & copy.channels or change.teams & copy.teams:
         return True
     if not change.people:
         return False

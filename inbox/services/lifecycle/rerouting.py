@@ -40,6 +40,7 @@ class Change:
     actor: str
     configuration: Config
     channels: frozenset[str] = frozenset()
+    retyped_channels: frozenset[str] = frozenset()  # those of them that may now reach other people
     people: frozenset[str] = frozenset()
     teams: frozenset[str] = frozenset()
     verdicts: dict[UUID, rules.Verdict] = field(default_factory=dict)  # where the rules now differ

@@ -170,6 +170,12 @@ def check_form(schema: dict[str, Any]) -> None:
         raise Invalid(f"{error}.", code="undrawable_form") from None
 
 
+def search(pattern: str, text: str) -> bool | None:
+    """Whether an admin's pattern is found in the text. None if that would take too long."""
+    error = next(_matcher(pattern).iter_errors(text), None)
+    return None if error and _ran_out(error) else error is None
+
+
 def problems(schema: dict[str, Any], value: Any) -> Iterator[Problem]:
     """What an admin's schema finds wrong with a value."""
     return map(_problem, _validator(schema).iter_errors(value))
