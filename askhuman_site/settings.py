@@ -35,6 +35,10 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.usersessions",
     "axes",
     "ninja",
 ]
@@ -51,6 +55,7 @@ MIDDLEWARE = [
     "inbox.pages.resubmits.ResubmitMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "axes.middleware.AxesMiddleware",
     "inbox.pages.errors.RefusalMiddleware",
 ]
@@ -124,6 +129,30 @@ AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_LOCKOUT_CALLABLE = "inbox.pages.errors.locked_out"
+LOGIN_REDIRECT_URL = "inbox"
+ACCOUNT_ADAPTER = "inbox.pages.account.entering.AccountAdapter"
+ACCOUNT_AUTHENTICATED_LOGIN_REDIRECTS = False
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_RATE_LIMITS = {"login_failed": "10/10m/key"}  # guesses at a person's second factor
+MFA_ADAPTER = "inbox.pages.account.factors.MfaAdapter"
+MFA_SUPPORTED_TYPES = ["webauthn", "totp", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_RATE_LIMITS = False  # they go by address
+MFA_REAUTHENTICATION_REQUIRED = False  # `factors.after_signing_in_again` also covers single sign-on
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_TOTP_ISSUER = "AskHuman"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "inbox.pages.account.openid.SocialAdapter"
+# allauth counts guesses and spent codes here, so every process must share it.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "askhuman_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 CSRF_FAILURE_VIEW = "inbox.pages.errors.csrf_failure"
 SESSION_COOKIE_NAME = "askhuman_session"
 CSRF_COOKIE_NAME = "askhuman_csrf"

@@ -1,4 +1,5 @@
-from django.urls import include, path, re_path
+from django.urls import URLResolver, include, path, re_path
+from django.urls.resolvers import RoutePattern
 from django.views.decorators.csrf import csrf_exempt
 
 from inbox.api.root import api, not_found
@@ -12,6 +13,8 @@ urlpatterns = [
     path("", include("inbox.pages.card.urls")),
     path("", include("inbox.pages.conversations")),
     path("", include("inbox.pages.admin.urls")),
+    # Unlike `include`, this waits for the first page to load allauth's views, which are heavy.
+    URLResolver(RoutePattern(""), "inbox.pages.account.urls"),
 ]
 
 handler400 = "inbox.pages.errors.bad_request"

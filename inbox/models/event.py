@@ -22,11 +22,16 @@ class EventType(StrEnum):
     KEY_CREATED = "key.created"
     KEY_REVOKED = "key.revoked"
     MESSAGE_SENT = "message.sent"
+    PASSKEY_USED = "passkey.used"
     PERSON_ADDED = "person.added"
     PERSON_CHANGED = "person.changed"
     PERSON_CONFIRMED = "person.confirmed"
+    PERSON_FACTOR_ADDED = "person.factor_added"
+    PERSON_FACTOR_REMOVED = "person.factor_removed"
     PERSON_INVITED = "person.invited"
     PERSON_PASSWORD_SET = "person.password_set"
+    PERSON_SESSIONS_ENDED = "person.sessions_ended"
+    PERSON_SIGN_IN_RESET = "person.sign_in_reset"
     REQUEST_ANSWERED = "request.answered"
     REQUEST_CANCELLED = "request.cancelled"
     REQUEST_CREATED = "request.created"
@@ -40,6 +45,8 @@ class EventType(StrEnum):
     SIGN_IN_LINK_SENT = "sign_in_link.sent"
     SIGN_IN_LINK_SHOWN = "sign_in_link.shown"
     SIGN_IN_LINK_USED = "sign_in_link.used"
+    SSO_CONFIRMED = "sso.confirmed"
+    SSO_CONNECTED = "sso.connected"
 
 
 class Event(models.Model):

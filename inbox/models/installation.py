@@ -9,6 +9,8 @@ class Installation(models.Model):
     data_key = models.TextField()
     approval_valid_seconds = models.FloatField(default=86400)
     retention_days = models.IntegerField(null=True)
+    sso = models.TextField(default="")  # its settings as JSON, with the secret encrypted
+    sso_confirmed = models.TextField(default="")  # the issuer and client that the host vouched for
     listening_url = models.TextField(default="")
     revision = models.TextField(default="")  # new with the configuration or the URL above
     setup_nonce = models.TextField(default="")

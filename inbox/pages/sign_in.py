@@ -5,34 +5,21 @@ from django.contrib import auth, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from adapters import registry
-from inbox.models import Person, clock
 from inbox.pages import sign_in_forms
+from inbox.pages.account import entering
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.runtime import events
-from inbox.services.accounts import contacts, people
+from inbox.services.accounts import contacts, people, sessions
 from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.accounts.sessions import Method
 from inbox.services.common.errors import NotFound
+from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
 from inbox.services.lifecycle import changes
-
-# For this long after using a link, a person may set a password without knowing the old one.
-_LINK_PROOF_SECONDS = 15 * 60
-_LINK_PROOF = "used_link_until"
-
-
-def _local(path: str) -> str:
-    is_local = path.startswith("/") and url_has_allowed_host_and_scheme(path, allowed_hosts=None)
-    return path if is_local else reverse("inbox")
-
-
-def _enter(http: HttpRequest, person: Person, path: str = "") -> HttpResponse:
-    auth.login(http, person, backend="django.contrib.auth.backends.ModelBackend")
-    return redirect(_local(path))
 
 
 def _status(form: forms.Form) -> int:
@@ -48,20 +35,27 @@ def set_up(http: HttpRequest, token: str) -> HttpResponse:
         entry = PersonEntry(email=given["email"], name=given["name"])
         with changes.applying(entry.email, confirmed=True):
             admin = people.create_first_admin(token, entry, given["password"])
-        return _enter(http, admin)
+        return entering.enter(http, admin, Method.HOST_LINK)
     return render(http, "account/set_up.html", {"form": form}, status=_status(form))
 
 
 @never_cache
 def sign_in(http: HttpRequest) -> HttpResponse:
     way, next_path = http.GET.get("with"), http.GET.get("next", "")
+    sso = config.current().sso
+    if sso and sso.required:
+        if http.method == "POST":
+            entering.check_method(Method.PASSWORD)
+        return render(http, "account/sign_in.html", {"sso": sso})
     if way in ("link", "reset"):
         return _send_link(http, "password" if way == "reset" else "sign_in", next_path)
     form = (sign_in_forms.TokenForm if way == "token" else sign_in_forms.PasswordForm)(http)
     if form.is_valid():
-        return _enter(http, form.person, next_path)
+        method = Method.TOKEN if way == "token" else Method.PASSWORD
+        return entering.enter(http, form.person, method, next_path)
     context = {
         "form": form,
+        "sso": sso,
         "by_token": way == "token",
         "can_send": sign_in_links.can_send(),
         "admin_exists": people.admin_exists(),
@@ -81,15 +75,16 @@ def _send_link(http: HttpRequest, purpose: sign_in_links.Purpose, next_path: str
 def use_link(http: HttpRequest, token: str) -> HttpResponse:
     """Only a press of the button spends the link, since mail scanners open it first."""
     try:
+        link = sign_in_links.check(token)
+        method = Method.HOST_LINK if contacts.is_host(link.shown_to) else Method.LINK
+        entering.check_method(method)
         if http.method != "POST":
-            return render(http, "account/use_link.html", {"link": sign_in_links.check(token)})
+            return render(http, "account/use_link.html", {"link": link})
         link = sign_in_links.spend(token)
     except NotFound as refusal:
         return render(http, "account/use_link.html", {"problem": refusal.detail}, status=404)
     path = link.next_path if link.purpose == "sign_in" else reverse("account")
-    response = _enter(http, link.person, path)
-    http.session[_LINK_PROOF] = clock.after(_LINK_PROOF_SECONDS).timestamp()
-    return response
+    return entering.enter(http, link.person, method, path)
 
 
 @require_POST
@@ -120,19 +115,26 @@ def account(http: SignedInRequest) -> HttpResponse:
         return render(http, "account/account.html")
     if "kind" in http.POST:
         return _settle_address(http)
-    used_link = http.session.get(_LINK_PROOF, 0) > clock.now().timestamp()
-    needs_current = http.user.has_usable_password() and not used_link
+    sso = config.current().sso
+    needs_current = not entering.may_choose_password(http)
+    # A stolen session could otherwise set a first password, and sign in again with that.
+    has_no_form = bool(sso and sso.required) or (
+        needs_current and not http.user.has_usable_password()
+    )
     form = (sign_in_forms.ChangePasswordForm if needs_current else sign_in_forms.NewPasswordForm)(
         http
     )
-    if not form.is_valid():
+    if has_no_form or not form.is_valid():
         addresses = contacts.described(http.user)
         # On a phone, the focus would scroll past an address that waits to be confirmed.
         form.takes_focus = all(contact.confirmed for _, contact in addresses)
-        context = {"form": form, "addresses": addresses}
+        context: dict[str, object] = {"form": form, "addresses": addresses}
+        context |= {"has_no_form": has_no_form, "sso": sso}
         return render(http, "account/account.html", context, status=_status(form))
     people.set_password(http.user, form.cleaned_data["password"])
+    old_key = http.session.session_key
     auth.update_session_auth_hash(http, http.user)
-    http.session.pop(_LINK_PROOF, None)
+    sessions.note_new_key(old_key, http.session.session_key)
+    entering.spend_proofs(http)
     messages.success(http, "Your password is saved. Any other browser has been signed out.")
     return redirect("inbox")

@@ -7,7 +7,7 @@ from adapters import registry
 from askhuman.text import visible
 from inbox.management import base
 from inbox.models import Person, Role
-from inbox.services.accounts import people
+from inbox.services.accounts import people, sessions
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common.errors import Conflict, validated
 from inbox.services.configuration import config
@@ -34,6 +34,10 @@ class Command(base.Command):
         verbs.add_parser("list", help="list everyone")
         verbs.add_parser("disable", help="lock someone out").add_argument("email")
         verbs.add_parser("enable", help="let someone in again").add_argument("email")
+        reset = verbs.add_parser(
+            "reset", help="remove someone's second factors, single sign-on account and sessions"
+        )
+        reset.add_argument("email")
         confirm = verbs.add_parser("confirm", help="let in those whom a restore suspended")
         whom = confirm.add_mutually_exclusive_group(required=True)
         whom.add_argument("email", nargs="?")
@@ -51,6 +55,10 @@ class Command(base.Command):
             case "set":
                 people.find(options["email"])
                 self.stdout.write(f"Saved {self._save(_entry(options)).email}.")
+            case "reset":
+                person = people.find(options["email"])
+                sessions.reset(person, actor=base.os_actor())
+                self.stdout.write(f"Reset how {person.email} signs in. Their password is kept.")
             case "confirm":
                 self._confirm(options["email"], options["keep_passwords"])
             case verb:
@@ -90,8 +98,8 @@ class Command(base.Command):
         self.stdout.write(f"People confirmed: {count}.")
         if count and not keep_passwords:
             self.stdout.write(
-                "Their passwords are cleared. They can have a link sent from the sign-in page, "
-                "or `askhuman user add EMAIL` prints one."
+                "Their passwords are cleared, and their second factors too. They can have a link "
+                "sent from the sign-in page, or `askhuman user add EMAIL` prints one."
             )
 
     def _list(self) -> None:

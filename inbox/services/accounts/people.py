@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.db.models import QuerySet
@@ -155,11 +156,14 @@ def _write(person: Person, fields: dict[str, Any]) -> None:
 def confirm(chosen: QuerySet[Person], *, actor: str, keep_passwords: bool = False) -> int:
     """Let these people in again after a restore. Gives how many had been suspended.
 
-    Their passwords go, since one may have been changed after the backup because it had leaked.
+    Their passwords and second factors go, since one may have been replaced after the backup
+    because it had leaked.
     """
     suspended = chosen.filter(suspended_at__isnull=False)
     emails = list(suspended.values_list("email", flat=True))
     passwords = {} if keep_passwords else {"password": make_password(None)}
+    if not keep_passwords:
+        Authenticator.objects.filter(user__in=suspended).delete()
     suspended.update(suspended_at=None, **passwords)
     for email in emails:
         audit.record(EventType.PERSON_CONFIRMED, actor, email=email, password_kept=keep_passwords)

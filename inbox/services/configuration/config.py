@@ -15,7 +15,13 @@ from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit, vault
 from inbox.services.common.errors import Conflict
-from inbox.services.configuration import config_checks, config_json, differences, storage
+from inbox.services.configuration import (
+    config_checks,
+    config_json,
+    differences,
+    sso_settings,
+    storage,
+)
 from inbox.services.configuration.config_schema import Config
 
 
@@ -115,10 +121,13 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
         given = {**given, "people": None}
     config = config_checks.parsed(Config, config_json.reusing(saved.config, given))
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
+    config = sso_settings.with_secret(config, saved.config)
     if config.people is not None:
         people.sync(config.people, actor=actor, saw_everyone=based_on is not None)
     if difference := differences.between(saved.config, config):
         config_checks.check(config, saved.config, difference)
+        if "sso" in difference.others:
+            sso_settings.write(config, saved.config.sso, actor=actor, on_host=on_host)
         storage.write(saved, config, difference)
         audit.record(
             EventType.CONFIG_CHANGED,

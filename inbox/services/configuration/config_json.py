@@ -44,6 +44,7 @@ def draft(config: Config) -> dict[str, Any]:
         "routes": dict(config.routes),
         "rules": list(config.rules),
         **config.model_dump(include={"approval_valid_seconds", "retention_days"}),
+        **({"sso": config.sso.model_dump(exclude_defaults=True)} if config.sso else {}),
     }
 
 

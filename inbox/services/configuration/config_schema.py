@@ -18,6 +18,7 @@ from pydantic import (
 from askhuman import wire
 from inbox.services.accounts.person_schema import Email, PersonEntry
 from inbox.services.configuration import conditions
+from inbox.services.configuration.sso_schema import Sso
 from inbox.services.configuration.team_schema import Team
 
 # Every request is in the inbox and, in embedded mode, the terminal. Nothing is sent for these.
@@ -186,6 +187,7 @@ class Config(_Indexed):
     rules: list[Rule] = []
     approval_valid_seconds: Annotated[Seconds, Field(gt=0)] = 86400
     retention_days: Count | None = Field(None, ge=1, le=36500)
+    sso: Sso | None = Field(None, description="If left out, it stays as it is. Null removes it.")
 
     @model_validator(mode="after")
     def _refers_to_what_exists(self) -> Self:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from inbox.services.configuration.config_schema import Config
 
-_SCALARS = ("default_channels", "approval_valid_seconds", "retention_days")
+_SCALARS = ("default_channels", "approval_valid_seconds", "retention_days", "sso")
 _SMALLEST_GAP = 1e-6
 
 

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from inbox.models import Installation, Person, clock, prepared
 from inbox.models import configuration as tables
 from inbox.services.common import vault
-from inbox.services.configuration import channel_settings, differences
+from inbox.services.configuration import channel_settings, differences, sso_settings
 from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Hours, Rota, Team
@@ -76,6 +76,7 @@ def _read_once(known: Snapshot) -> Snapshot:
         rules=list(rules.parts.values()),
         approval_valid_seconds=installation.approval_valid_seconds,
         retention_days=installation.retention_days,
+        sso=sso_settings.read(installation.sso),
     )
     return Snapshot(
         revision=installation.revision,

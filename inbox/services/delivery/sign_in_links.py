@@ -166,7 +166,7 @@ def _addressee(address: str) -> tuple[Person, Channel] | None:
 @transaction.atomic
 def send(address: str, *, purpose: Purpose = "sign_in", next_path: str = "") -> None:
     """Send a link to a typed email address or phone number. Says nothing of whether it is known."""
-    if found := _addressee(address):
+    if not _needs_sso() and (found := _addressee(address)):
         person, channel = found
         _queue(_new_link(person, purpose, next_path), channel)
         detail: dict[str, Any] = {"to": person.email, "purpose": purpose, "channel": channel.id}
@@ -183,6 +183,8 @@ def invite(person: Person, *, actor: str) -> Invitation:
         raise Conflict(f"{person.email} is disabled; enable them first.")
     if person.suspended_at:
         raise Conflict(people.SUSPENDED)
+    if _needs_sso() and not contacts.is_host(actor):
+        raise Conflict(f"Single sign-on is required, so {person.email} needs no invitation.")
     channel_id = _send_to(person, "invitation")
     may_see = _may_see_link(actor, person)
     if not (channel_id or may_see):
@@ -208,7 +210,14 @@ def ask_to_confirm(person: Person, *, actor: str) -> str | None:
     return channel_id
 
 
+def _needs_sso() -> bool:
+    sso = config.current().sso
+    return sso is not None and sso.required
+
+
 def _send_to(person: Person, purpose: Purpose) -> str | None:
+    if _needs_sso():
+        return None
     if channel := _channel_to(person, "email"):
         _queue(_new_link(person, purpose), channel)
     return channel.id if channel else None

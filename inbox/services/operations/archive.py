@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models.signals import post_migrate
@@ -24,6 +25,8 @@ from inbox.services.operations import installation
 
 _FORMAT = "askhuman-export"
 _APP = "inbox"
+# What allauth keeps for people. Sessions stay behind.
+_OTHER_TABLES = ("mfa.authenticator", "socialaccount.socialaccount")
 _BATCH_ROWS = 200
 _BATCH_BYTES = 8 * 1024 * 1024
 
@@ -33,10 +36,10 @@ def write(file: IO[str]) -> int:
     print(json.dumps({"format": _FORMAT, "migration": _migration_names()[-1]}), file=file)
     count = 0
     with _snapshot():
-        for model in apps.get_app_config(_APP).get_models():
+        for name, model in _tables(apps).items():
             fields = prepared.stored_fields(model)
             columns = [field.attname for field in fields]
-            print(json.dumps({"table": model._meta.model_name, "columns": columns}), file=file)
+            print(json.dumps({"table": name, "columns": columns}), file=file)
             holds_files = any(field.get_internal_type() == "BinaryField" for field in fields)
             rows = model._base_manager.order_by().values_list(*columns)
             for row in rows.iterator(2 if holds_files else _BATCH_ROWS):
@@ -44,6 +47,12 @@ def write(file: IO[str]) -> int:
                 count += 1
     print(json.dumps({"rows": count}), file=file)
     return count
+
+
+def _tables(registry: Apps) -> dict[str, Any]:
+    own = registry.get_app_config(_APP).get_models()
+    others = (one for one in registry.get_models() if one._meta.label_lower in _OTHER_TABLES)
+    return {str(one._meta.model_name): one for one in (*own, *others)}
 
 
 def _as_text(value: object) -> str:
@@ -106,7 +115,7 @@ def _models_at(migration: object) -> dict[str, Any]:
     models: dict[str, Any] = {}
 
     def note_models(apps: Any, **_: Any) -> None:
-        models.update({one._meta.model_name: one for one in apps.get_app_config(_APP).get_models()})
+        models.update(_tables(apps))
 
     post_migrate.connect(note_models)
     try:

@@ -4,6 +4,7 @@ The backup knows nothing of what happened after it was taken: an approval in it 
 been spent, a request answered, a key revoked, a person disabled and a password changed.
 """
 
+from allauth.mfa.models import Authenticator
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
@@ -32,5 +33,6 @@ def make_safe(*, actor: str) -> tuple[int, int]:
     Person.objects.real().update(suspended_at=clock.now())
     SignInLink.objects.all().delete()
     Session.objects.all().delete()
+    Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES).delete()  # may be spent
     audit.record(EventType.INSTALLATION_RESTORED, actor, voided=unspent, cancelled=cancelled)
     return unspent, cancelled

@@ -18,6 +18,7 @@ SERVER_COMMANDS = {
     "demo": "Try the inbox on sample requests.",
     "export": "Write the installation's data to a file.",
     "import": "Load an export into an empty installation.",
+    "sso": "Vouch for the single sign-on provider, or stop requiring it.",
     "restore": "Make a restored backup safe to run.",
 }
 

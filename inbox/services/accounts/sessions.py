@@ -1,0 +1,90 @@
+"""People's sessions in browsers, and the credentials that allauth keeps for them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from allauth.usersessions.models import UserSession
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.db import transaction
+
+from inbox.models import EventType, Person, SignInLink
+from inbox.runtime import events
+from inbox.services.common import audit
+
+# Keys in a session: how it was made and, for single sign-on, by which issuer.
+METHOD = "sign_in_method"
+ISSUER = "sign_in_issuer"
+_BATCH = 500
+
+
+class Method(StrEnum):
+    PASSWORD = "password"
+    LINK = "sign-in link"
+    HOST_LINK = "link from the server"
+    TOKEN = "admin token"
+    PASSKEY = "passkey"
+    SSO = "single sign-on"
+
+
+class Listed(NamedTuple):
+    id: int
+    key: str
+    user_agent: str
+    method: str
+    started_at: datetime
+
+
+def of(person: Person) -> list[Listed]:
+    """Those that still work, newest first."""
+    live = sorted(UserSession.objects.purge_and_list(person), key=lambda one: -one.pk)
+    return [
+        Listed(
+            one.pk,
+            one.session_key,
+            one.user_agent,
+            SessionStore(one.session_key).get(METHOD, ""),
+            one.created_at,
+        )
+        for one in live
+    ]
+
+
+@transaction.atomic
+def end(person: Person, session_ids: list[int], *, actor: str) -> int:
+    """Their sockets close too, since those check that the session is still stored."""
+    chosen = list(UserSession.objects.filter(user=person, pk__in=session_ids))
+    for session in chosen:
+        session.end()
+    if chosen:
+        audit.record(EventType.PERSON_SESSIONS_ENDED, actor, email=person.email, count=len(chosen))
+        events.announce("access")
+    return len(chosen)
+
+
+def note_new_key(old: str | None, new: str | None) -> None:
+    UserSession.objects.filter(session_key=old).update(session_key=new)
+
+
+def end_all_but_those_of(issuer: str) -> None:
+    """Leave only what this provider signed in, and no link that would sign anyone in."""
+    keys = [
+        session.pk
+        for session in Session.objects.iterator(_BATCH)
+        if session.get_decoded().get(ISSUER) != issuer
+    ]
+    for start in range(0, len(keys), _BATCH):
+        Session.objects.filter(pk__in=keys[start : start + _BATCH]).delete()
+    SignInLink.objects.all().delete()
+
+
+@transaction.atomic
+def reset(person: Person, *, actor: str) -> None:
+    """For someone who has lost their second factors, or has a new account at the provider."""
+    Authenticator.objects.filter(user=person).delete()
+    SocialAccount.objects.filter(user=person).delete()
+    end(person, [one.id for one in of(person)], actor=actor)
+    audit.record(EventType.PERSON_SIGN_IN_RESET, actor, email=person.email)
