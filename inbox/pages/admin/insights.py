@@ -7,8 +7,9 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from inbox.pages.admin import condition_words
 from inbox.pages.guards import SignedInRequest
-from inbox.services.reports import daily_counts, insights
+from inbox.services.reports import daily_counts, evidence, insights
 from inbox.services.reports.insights import Figures
 from inbox.templatetags.ui import span
 
@@ -110,3 +111,9 @@ def insights_page(http: SignedInRequest) -> HttpResponse:
         "tables": {"Agent": _table(found.by_agent), "Route": _table(found.by_route)},
     }
     return render(http, "admin/insights.html", context)
+
+
+def always_approved(http: SignedInRequest) -> HttpResponse:
+    drafts = [(one, condition_words.in_words(one.rule.when or {})) for one in evidence.drafts()]
+    context = {"drafts": drafts[:_MAX_ROWS], "least": evidence.LEAST_APPROVALS}
+    return render(http, "admin/insights_drafts.html", context)

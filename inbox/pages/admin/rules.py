@@ -2,107 +2,38 @@
 
 import json
 from fnmatch import fnmatchcase
-from typing import Any, get_args
+from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from inbox.pages.admin import editing, fields, listing
+from askhuman.text import mask_secrets
+from inbox.pages.admin import condition_words, editing, fields, listing, rule_form
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.admin.fields import JsonObjectField
+from inbox.pages.admin.rule_form import RuleForm
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import keys
 from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.configuration import config, rules
-from inbox.services.configuration.config_schema import Cost, Rule, Sensitivity
+from inbox.services.configuration.config_schema import Limit, Rule
 from inbox.services.delivery import advice
-from inbox.services.schemas.errors import InvalidField
+from inbox.services.reports import evidence
 
-_EFFECTS = [("ask", "Ask a person"), ("allow", "Allow without asking"), ("deny", "Deny")]
-_EXAMPLE = '{"amount": {"type": "number", "exclusiveMinimum": 0, "maximum": 20}}'
-
-
-def _label_field(values: object, help_text: str) -> forms.Field:
-    choices = [("", "Not set"), *((value, value.capitalize()) for value in get_args(values))]
-    return forms.ChoiceField(choices=choices, required=False, help_text=help_text)
+_OUTCOMES: dict[evidence.Outcome, str] = {
+    "approved": "approved by a person",
+    "edited": "edited before being approved",
+    "rejected": "rejected by a person",
+    "automatic": "decided automatically",
+    "undecided": "left without an answer",
+}
 
 
 def _rule_named(name: str) -> Rule | None:
     return config.current().rules_by_name.get(name)
-
-
-def _one_argument_a_line(when: dict[str, Any]) -> str:
-    lines = [json.dumps({name: one}, ensure_ascii=False)[1:-1] for name, one in when.items()]
-    return "{\n  " + ",\n  ".join(lines) + "\n}"
-
-
-class RuleForm(PartForm):
-    name = forms.CharField(max_length=200, help_text="Shown on each decision that it makes.")
-    action = forms.CharField(max_length=200, help_text="A tool's name. * stands for any text.")
-    agent = forms.CharField(max_length=200, required=False, help_text="Empty for every agent.")
-    when = JsonObjectField(
-        label="Only when the arguments match",
-        required=False,
-        help_text="A JSON Schema for each argument. A call in which one is missing or of another "
-        "type is never allowed. A rule that allows must list every argument of the call, and its "
-        "patterns must match the whole text.",
-    )
-    effect = forms.ChoiceField(
-        choices=_EFFECTS, initial="ask", widget=forms.RadioSelect(attrs={"class": "options"})
-    )
-    cost = _label_field(Cost, "Shown to the reviewer.")
-    data_sensitivity = _label_field(Sensitivity, "For sensitive data, notices carry only a link.")
-    position = forms.IntegerField(label="Move to position", min_value=1, required=False)
-
-    def __init__(self, data: QueryDict | None, name: str) -> None:
-        self.rule_name = name
-        rule = _rule_named(name)
-        initial = rule.model_dump() if rule else {}
-        if rule and rule.when is not None:
-            initial["when"] = _one_argument_a_line(rule.when)
-        super().__init__(data, initial)
-        self.fields["when"].widget.attrs["placeholder"] = _EXAMPLE
-        self.fields["route"] = forms.ChoiceField(
-            label="Route to ask on",
-            choices=[("", "The agent's choice"), *((one, one) for one in config.current().routes)],
-            required=False,
-            widget=fields.LongSelect,
-            error_messages=fields.GONE,
-        )
-        names = list(config.current().rules_by_name)
-        self.fields["position"].help_text = (
-            f"It is number {names.index(name) + 1} of {len(names)}. Empty leaves it there."
-            if rule
-            else "Empty puts it last. The first rule that matches decides."
-        )
-
-    def part(self) -> object:
-        rule = _rule_named(self.rule_name)
-        return rule and rule.model_dump()
-
-    def apply(self, draft: Draft, actor: str) -> None:
-        saved = _rule_named(self.rule_name)
-        given = saved.model_dump() if saved else {}
-        given |= {
-            name: self.cleaned_data[name] for name in Rule.model_fields if name in self.fields
-        }
-        names = [rule.name for rule in draft["rules"]]
-        if given["name"] != self.rule_name and given["name"] in names:
-            raise InvalidField((*self.path, "name"), "Another rule has this name.")
-        index = len(names)
-        if self.rule_name in names:
-            index = names.index(self.rule_name)
-            del draft["rules"][index]
-        if position := self.cleaned_data["position"]:
-            index = min(position - 1, len(draft["rules"]))
-        self.path = ("rules", index)
-        draft["rules"].insert(index, {key: value for key, value in given.items() if value != ""})
-
-    def remove(self, draft: Draft) -> None:
-        draft["rules"] = [rule for rule in draft["rules"] if rule.name != self.rule_name]
 
 
 class SampleForm(forms.Form):
@@ -149,7 +80,7 @@ def _hidden_by(shown: list[tuple[int, Rule]]) -> dict[str, str]:
     always = [
         (number, rule, rule.action.partition("*")[0])
         for number, rule in enumerate(config.current().rules, 1)
-        if rule.when is None and rule.agent is None
+        if rule.when is None and rule.agent is None and rule.limit is None
     ]
     found = {}
     for number, rule in shown:
@@ -173,12 +104,19 @@ def _rows(shown: list[tuple[int, Rule]]) -> list[dict[str, Any]]:
         {
             "number": number,
             "rule": rule,
-            "when": rule.when is not None and json.dumps(rule.when, ensure_ascii=False)[:300],
+            "when": rule.when is not None and condition_words.in_words(rule.when)[:300],
+            "limit": rule.limit and _limit_in_words(rule.limit),
             "hidden_by": hidden_by.get(rule.name),
             "for_no_agent": for_no_agent.get(rule.name),
         }
         for number, rule in shown
     ]
+
+
+def _limit_in_words(limit: Limit) -> str:
+    parts = [f"{limit.count:,} calls"] if limit.count else []
+    parts += [f"{name} {most:,.15g}" for name, most in limit.sum.items()]
+    return f"Up to {' and '.join(parts)} in {fields.duration_text(limit.per_seconds)}"
 
 
 def rule_list(http: SignedInRequest) -> HttpResponse:
@@ -208,10 +146,36 @@ def rule(http: SignedInRequest) -> HttpResponse:
     name = http.GET.get("name", "")
     if name and _rule_named(name) is None and not editing.was_opened(http):
         raise NotFound("No rule has this name. It may have been renamed or deleted.")
-    form = RuleForm(editing.posted(http), name)
+    form = RuleForm(editing.posted(http), name, _initial(http, name))
+    if button := http.POST.get("condition"):
+        return editing.page(http, "rule", form.after_button(button))
+    if http.POST.get("do") == "try":
+        return _with_trial(http, form)
     if not editing.saved(http, form, f"the rule {http.POST.get('name')}", "settings_rules"):
         return editing.page(http, "rule", form)
     return _list_at(http, form.cleaned_data.get("name", ""))
+
+
+def _initial(http: SignedInRequest, name: str) -> dict[str, Any]:
+    if http.method == "POST" or not (wanted := http.GET.get("draft")):
+        return rule_form.initial_for(_rule_named(name))
+    for draft in evidence.drafts():
+        if draft.rule.name == wanted:
+            return {**rule_form.initial_for(draft.rule), "position": draft.position}
+    raise NotFound("This draft is no longer suggested.")
+
+
+def _with_trial(http: SignedInRequest, form: RuleForm) -> HttpResponse:
+    if (trial := form.trial()) is None:
+        return editing.page(http, "rule", form)
+    outcomes = [
+        (words, trial.decided[one]) for one, words in _OUTCOMES.items() if trial.decided[one]
+    ]
+    examples = [
+        (call, json.dumps(mask_secrets(call.arguments), ensure_ascii=False)[:200])
+        for call in trial.examples
+    ]
+    return editing.page(http, "rule", form, trial=trial, outcomes=outcomes, examples=examples)
 
 
 def _list_at(http: SignedInRequest, name: str) -> HttpResponse:

@@ -43,4 +43,5 @@ urlpatterns = [
         name="audit_export",
     ),
     path("insights", signed_in(insights.insights_page), name="insights"),
+    path("insights/always-approved", admins_only(insights.always_approved), name="insights_drafts"),
 ]

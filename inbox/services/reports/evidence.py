@@ -57,6 +57,8 @@ class Trial:
 
 class Draft(NamedTuple):
     rule: Rule
+    action: str
+    position: int  # among the rules, counted from 1
     approvals: int  # by people, all without an edit
     covered: int  # how many of those the rule would pass
 
@@ -173,7 +175,15 @@ def _draft(calls: list[PastCall]) -> Draft | None:
     now = {rules.decide_among(existing, arguments).effect for arguments in passed}
     if len(passed) < LEAST_APPROVALS or "ask" not in now or "deny" in now:
         return None
-    return Draft(rule, len(calls), len(passed))
+    return Draft(rule, name, _position(existing), len(calls), len(passed))
+
+
+def _position(covering: list[Rule]) -> int:
+    """As early as it can stand without coming before a denial."""
+    names = list(config.current().rules_by_name)
+    if denials := [rule for rule in covering if rule.effect == "deny"]:
+        return names.index(denials[-1].name) + 2
+    return names.index(covering[0].name) + 1 if covering else len(names) + 1
 
 
 def _condition(values: list[Any]) -> dict[str, Any] | None:
