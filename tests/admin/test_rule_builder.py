@@ -103,6 +103,7 @@ def test_a_draft_is_reviewed_tried_and_saved(service, signed_in_page, look):
 
     press(page, "Try on the last 30 days")
     expect(page.locator("#trial")).to_contain_text("People decided otherwise 1 time")
+    expect(page.locator("#trial")).to_contain_text("would have decided 11")
     check(page)
     press(page, "Add a condition")
     expect(page.get_by_label("Argument", exact=True).nth(2)).to_be_focused()

@@ -54,6 +54,10 @@ class Trial:
     disagreements: int = 0
     examples: list[PastCall] = field(default_factory=list)  # of the disagreements
 
+    @property
+    def total(self) -> int:
+        return self.decided.total()
+
 
 class Draft(NamedTuple):
     rule: Rule
