@@ -131,6 +131,15 @@ def test_a_provider_that_an_admin_named_opens_no_account_in_use(provider, admin,
     assert connected.detail["proof"] == "provider confirmed on the host"
 
 
+def test_a_provider_that_the_host_named_is_believed(provider, person, monkeypatch):
+    sign_in()
+    settings = provider.settings(client_id="hosts", client_secret="env:SSO_SECRET")
+    config.save({"sso": settings}, actor="host:test", on_host=True)
+    assert "SSO_SECRET, which holds" in provider.sign_in(EMAIL, aud="hosts").last.text
+    monkeypatch.setenv("SSO_SECRET", SECRET)
+    assert is_signed_in(provider.sign_in(EMAIL, aud="hosts"))
+
+
 def test_a_person_connects_their_own_account_and_keeps_their_second_factor(provider, person):
     provider.sign_in(EMAIL, sign_in(then="/account/security/connect"))
     assert is_signed_in(provider.sign_in(EMAIL))
@@ -157,6 +166,7 @@ def test_the_secret_is_never_shown_or_sent_to_another_issuer(provider, admin):
         ({"issuer": "http://sso.example.com"}, "https://"),
         ({"issuer": "https://accounts.google.com"}, "under domains"),
         ({"groups": {"pay": {"teams": ["nobody"]}}}, "no team has that name"),
+        ({"client_secret": "env:ASKHUMAN_SECRET_KEY"}, "on the host"),
         ({"required": True}, "could lock everyone out"),
     ],
 )
@@ -187,3 +197,16 @@ def test_requiring_it_closes_every_other_way(provider, admin, person, new_person
     assert is_signed_in(rescued)
     on_host("sso", "optional")
     assert (sign_in().last.url, is_signed_in(by_password)) == ("/second-factor", False)
+
+
+def test_the_settings_page_edits_it(provider, new_person, client):
+    client.force_login(new_person(ADMIN, role="admin"))
+    page = client.get("/settings/sso")
+    assert SECRET not in page.text
+    form = {field.name: field.value() or "" for field in page.context["form"]}
+    form |= {"teams-0": "finance", "teams-1": "", "group-2": "all", "teams-2": "ops, typo"}
+    form |= {"scopes": "groups", "domains": ""}
+    assert "No team is named typo" in client.post("/settings/sso", form).text
+    assert client.post("/settings/sso", form | {"teams-2": "ops finance"}).status_code == 302
+    provider.sign_in(NEW, groups=["all"])
+    assert standing(NEW) == ("member", {"finance", "ops"})

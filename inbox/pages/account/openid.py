@@ -26,7 +26,7 @@ from inbox.models import Person
 from inbox.pages.account import entering
 from inbox.services.accounts.sessions import Method
 from inbox.services.common.errors import Forbidden, NotFound, Refusal
-from inbox.services.configuration import config
+from inbox.services.configuration import config, sso_settings
 from inbox.services.configuration.sso_schema import Sso, is_private_channel
 from inbox.services.lifecycle import sso
 
@@ -79,7 +79,7 @@ class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
             provider=self.id,
             provider_id=config.version_of(settings.client),  # a sign-in begun elsewhere is void
             client_id=settings.client_id,
-            secret=settings.client_secret,
+            secret=sso_settings.secret_of(settings),
             settings=options,
         )
         super().__init__(http, app=app)

@@ -18,7 +18,8 @@ from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]
 
-_TABS = ("channels", "routes", "people", "agents", "rules", "lifetimes")
+_TABS = ("channels", "routes", "people", "agents", "rules", "lifetimes", "sso")
+_TAB_LABELS = {"sso": "Single sign-on"}
 _MOST_WARNINGS = 8
 _CHANGED = mark_safe(
     "Someone else changed this meanwhile, so nothing was saved. "
@@ -133,7 +134,7 @@ def page(
     failed = form is not None and bool(form.errors)
     if form and (name := next((one for one in form.fields if one in form.errors), None)):
         form.fields[name].widget.attrs["autofocus"] = True
-    tabs = [(reverse(f"settings_{tab}"), tab.capitalize()) for tab in _TABS]
+    tabs = [(reverse(f"settings_{tab}"), _TAB_LABELS.get(tab, tab.capitalize())) for tab in _TABS]
     warnings = context.get("warnings", [])
     context.update(
         form=form,

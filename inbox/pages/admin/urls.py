@@ -11,6 +11,7 @@ from inbox.pages.admin import (
     people,
     routes,
     rules,
+    sso,
 )
 from inbox.pages.guards import View, admins_and_auditors, admins_only, signed_in
 
@@ -35,6 +36,7 @@ urlpatterns = [
     _settings("/agents/<int:agent_id>", agents.agent, "settings_agent"),
     _settings("/rules", rules.rule_list, "settings_rules"),
     _settings("/rules/edit", rules.rule, "settings_rule"),
+    _settings("/sso", sso.page, "settings_sso"),
     _settings("/lifetimes", lifetimes.lifetimes, "settings_lifetimes"),
     path("audit", admins_and_auditors(audit.audit_page), name="audit"),
     re_path(

@@ -9,6 +9,7 @@ from adapters import network
 from askhuman import wire
 from askhuman.text import MASK
 
+ENV = "env:"  # before the name of a variable that holds the secret
 GOOGLE = "https://accounts.google.com"
 
 RoleName = Literal["admin", "auditor", "responder", "member"]  # the first that applies wins
@@ -69,7 +70,7 @@ class Sso(wire.Input):
 
     @field_serializer("client_secret")
     def _masked(self, secret: str) -> str:
-        return MASK if secret else ""
+        return MASK if secret and not secret.startswith(ENV) else secret
 
     @property
     def client(self) -> str:

@@ -5,6 +5,7 @@ that was set or confirmed on the host is believed about an account that is alrea
 """
 
 import json
+import os
 
 from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
@@ -13,8 +14,9 @@ from askhuman.text import MASK
 from inbox.models import EventType, Installation, Role
 from inbox.services.accounts import sessions
 from inbox.services.common import audit, vault
+from inbox.services.common.errors import Forbidden
 from inbox.services.configuration.config_schema import Config
-from inbox.services.configuration.sso_schema import Group, Sso
+from inbox.services.configuration.sso_schema import ENV, Group, Sso
 from inbox.services.schemas.errors import InvalidField
 
 
@@ -38,6 +40,14 @@ def with_secret(config: Config, saved: Config) -> Config:
     return config.model_copy(update={"sso": sso})
 
 
+def secret_of(sso: Sso) -> str:
+    if not sso.client_secret.startswith(ENV):
+        return sso.client_secret
+    if (variable := sso.client_secret.removeprefix(ENV)) not in os.environ:
+        raise Forbidden(f"The variable {variable}, which holds the client secret, is not set.")
+    return os.environ[variable]
+
+
 def write(config: Config, before: Sso | None, *, actor: str, on_host: bool) -> None:
     """The caller holds the lock on the installation, and gives it a new revision."""
     sso = config.sso
@@ -45,6 +55,11 @@ def write(config: Config, before: Sso | None, *, actor: str, on_host: bool) -> N
         Installation.objects.update(sso="", sso_confirmed="")
         return
     _check_teams(sso, config)
+    # An admin could otherwise have any variable sent to a server of their own.
+    is_kept = before and (before.issuer, before.client_secret) == (sso.issuer, sso.client_secret)
+    if sso.client_secret.startswith(ENV) and not (on_host or is_kept):
+        problem = f"only `askhuman configure`, on the host, can set up {ENV}."
+        raise InvalidField(("sso", "client_secret"), problem)
     is_new_client = before is None or before.client != sso.client
     if sso.required and (is_new_client or not (before and before.required)):
         if not on_host:
