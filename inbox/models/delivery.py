@@ -43,6 +43,7 @@ class Delivery(models.Model):
     lane = models.BigIntegerField(default=0)  # its agent's id, if it has one; lanes take turns
     step = models.IntegerField(default=0)
     superseded = models.BooleanField(default=False)  # its request no longer goes this way
+    revoked = models.BooleanField(default=False)  # it went to an address that its person has lost
     status = models.TextField(default="pending")
     attempts = models.IntegerField(default=0)  # also fences off a sender whose lease has lapsed
     # The next attempt or, while sending, the end of the lease. Null once there is nothing to do.

@@ -42,7 +42,10 @@ class Message(models.Model):
 
     # Who may read it besides admins and auditors: this person, and whoever may see this request.
     person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
-    about = models.ForeignKey("Request", models.SET_NULL, null=True, related_name="+")
+    # The id outlasts a deleted request, so that a private one's messages gain no readers.
+    about = models.ForeignKey(
+        "Request", models.DO_NOTHING, db_constraint=False, null=True, related_name="+"
+    )
     public = models.BooleanField(default=False)  # the agent spoke first, to nobody in particular
 
     offered = models.BooleanField(default=False)  # given to a poll that keeps no place of its own

@@ -107,3 +107,12 @@ def test_a_request_that_expires_unheard_says_so(slack, agent, tick):
     tick(101)
 
     assert [agent.read(one)["unreached"] for one in (heard, folded, unsent)] == [False, True, True]
+
+
+@pytest.mark.parametrize("flood", [{"urgency": "high"}, {"timeout_seconds": 200}])
+def test_being_both_urgent_and_near_its_deadline_is_no_worse(slack, agent, tick, flood):
+    ask_many(agent, tick, 3, **flood)
+
+    [request] = ask_many(agent, tick, 1, urgency="high", timeout_seconds=45)
+
+    assert agent.read(request)["deliveries"][0]["status"] == "delivered"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inbox.models import Agent
+from inbox.models import Agent, Request
 from inbox.services.common.errors import Forbidden
 from inbox.services.conversations import conversations, writing
 from inbox.services.lifecycle import access
@@ -81,3 +81,22 @@ def test_a_public_question_does_not_open_up_a_private_one_that_is_still_open(
     say(agent, "One more for everyone", conversation="run")
 
     assert read_by(bystander) == ["One more for everyone"]
+
+
+def test_a_call_that_a_rule_decided_does_not_open_up_a_private_follow_up(agent, finance, bystander):
+    agent.cancel(agent.ask(recipient="private", conversation="run"))
+    agent.ask_to_run("read", {}, conversation="run")
+
+    say(agent, "Paying 9,000", conversation="run")
+
+    assert (read_by(finance), read_by(bystander)) == (["Paying 9,000"], [])
+
+
+def test_a_follow_up_stays_private_once_its_request_is_deleted(agent, finance, bystander):
+    Agent.objects.update(owner=bystander)
+    agent.cancel(agent.ask(recipient="private", conversation="run"))
+    say(agent, "Paying 9,000", conversation="run")
+
+    Request.objects.all().delete()
+
+    assert read_by(bystander) == []

@@ -1,11 +1,15 @@
 """Settings and people that change while a request is open."""
 
+import re
+
 import pytest
 
+from askhuman import wire
 from inbox.models import Person, Request
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, changes, links, reading, routing
+from inbox.services.lifecycle import access, answers, changes, links, reading, routing
+from tests.support.vendors.twilio import Twilio
 
 A, B, C = (f"{name}@example.com" for name in "abc")
 
@@ -229,3 +233,60 @@ def test_a_damaged_request_blocks_no_change(change, ask, sees):
     change(step(B))
 
     assert sees(B, healthy)
+
+
+def test_a_channel_that_is_given_another_destination_tells_that_one(change, ask, mail, sink):
+    change(step())
+    ask()
+
+    assert change(step(), channels=[mail.channel(max_per_minute=20)]) == []
+    effects = change(step(), channels=[mail.channel(to="new@example.com")])
+
+    assert effects == ["1 open request on the route ops will be sent on mail."]
+    assert [message["To"] for message in mail.messages] == ["team@example.com", "new@example.com"]
+
+
+def test_a_replaced_address_loses_its_link_and_the_new_one_gets_one(change, ask, mail):
+    def with_phone(number):
+        channels = [mail.channel(), sms.channel("sms")]
+        change(
+            step(A, on=["mail", "sms"]), channels=channels, people=[{"email": A, "phone": number}]
+        )
+
+    with Twilio() as sms:
+        with_phone("+12025550111")
+        ask()
+        with_phone("+12025550122")
+
+    assert [message.to for message in sms.messages] == ["+12025550111", "+12025550122"]
+    old, new = (re.findall(r"/r/([\w-]+)", message.text)[0] for message in sms.messages)
+    with pytest.raises(Forbidden, match="address"):
+        links.delivery_for(old)
+    for token in (new, mail.reply_url(A).rpartition("/")[2]):
+        assert links.delivery_for(token).person.email == A
+    assert len(mail.messages) == 1
+
+
+def test_an_answer_that_a_change_overtakes_is_judged_again(change, ask, agent, monkeypatch):
+    change(step(B))
+    request = ask(recipient=None)
+    responder = access.Responder.in_browser(Person.objects.get(email=A))
+    to_ops = {"name": "pay", "action": "pay", "effect": "ask", "route": "ops"}
+    # This is called after the answer has been checked, and before it is stored.
+    monkeypatch.setattr(answers.people, "note_answer", lambda _: change(step(B), rules=[to_ops]))
+
+    with pytest.raises(Forbidden):
+        answers.answer(reading.get(request["id"]), wire.Reply(approved=True), responder)
+
+    assert agent.read(request)["status"] == "pending"
+
+
+def test_an_approvers_correction_is_kept_and_a_repeat_is_not(change, ask, answer_as):
+    change(step(A, B), quorum=2)
+    request = ask()
+    for comment in ("At most 500", "At most 50", "At most 50", ""):
+        answer_as(A, request, approved=True, answer=comment)
+
+    answered = answer_as(B, request, approved=True)
+
+    assert answered.response.answer == f"{A}: At most 500\nAt most 50"

@@ -182,3 +182,14 @@ def test_no_disguise_gives_an_easier_outcome(listed, call):
         assert plain.sensitivity in (None, verdict.sensitivity)
         if plain.effect == "deny":
             assert verdict.doubts, "the person must be warned"
+
+
+@pytest.mark.parametrize("spelling", ["PROD", " prod", "\uff50rod", "pr\u200bod"])
+@pytest.mark.parametrize("denied", [{"const": "prod"}, {"pattern": "^prod"}])
+def test_a_lookalike_slips_past_neither_a_text_nor_a_pattern(denied, spelling):
+    for listed in (
+        [rule("deny", {"env": denied}), rule("allow")],
+        [rule("allow", {"env": {"not": denied}})],
+    ):
+        assert decide(listed, {"env": spelling}).effect == "ask"
+        assert decide(listed, {"env": "staging"}).effect == "allow"

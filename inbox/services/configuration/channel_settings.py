@@ -64,6 +64,14 @@ def has_destination(channel: Channel) -> bool:
     return adapter.contact_kind is None or any(map(channel.settings.get, own_address))
 
 
+def own_place(channel: Channel) -> tuple[str, dict[str, Any]]:
+    """Where its shared messages go. Another token or mail server leaves that the same."""
+    model = model_of(channel.type)
+    if names := model.marked(OwnAddress):
+        return channel.type, {name: channel.settings.get(name) for name in names}
+    return channel.type, _destination(model, channel.settings)
+
+
 def rewrites(channel: Channel) -> bool:
     """Whether it changes its messages to show how their requests ended."""
     adapter = _adapter_class(channel.type)

@@ -175,6 +175,8 @@ class _Check:
         found = _search(pattern, text)
         if found is Match.YES and self._helps_agent:
             return max(_search(f"^(?:{pattern})$", text), Match.DOUBT)
+        if found is Match.NO and not self._helps_agent:
+            return min(_search(f"(?i){pattern}", _folded(text)), Match.DOUBT)
         return found
 
     def _shell(self, patterns: list[str], line: str) -> Match:
@@ -249,7 +251,8 @@ def _equals(expected: Any, value: Any) -> Match:
 
 def _folded(text: str) -> str:
     """Many tools read "PROD " as "prod"."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    drawn = "".join(one for one in text if unicodedata.category(one) != "Cf")
+    return unicodedata.normalize("NFKC", drawn).strip().casefold()
 
 
 def _search(pattern: str, text: str) -> Match:

@@ -160,8 +160,12 @@ def _address(message: Message, answered: Message | None) -> None:
 
 
 def subject_among(requests: RequestQuerySet) -> UUID | None:
-    """The latest request, unless a private one was still open when that was asked."""
-    latest = requests.order_by("-created_at").values_list("pk", "created_at").first()
+    """The latest request, unless a private one was still open when that was asked.
+
+    One that a rule decided was put to nobody, so it does not bring in new readers.
+    """
+    newest_first = requests.order_by("-created_at").values_list("pk", "created_at")
+    latest = newest_first.exclude(response__source="policy").first() or newest_first.first()
     if latest is None:
         return None
     latest_id, asked_at = latest

@@ -29,8 +29,8 @@ def fold_if_flooding(delivery: Delivery, max_per_minute: int) -> None:
         return
     request = delivery.its_request
     agent = request.agent
-    # Urgent requests and near deadlines each have an allowance that the others cannot use up.
-    allowance = min(outbox.priority_of(request), Delivery.Priority.NORMAL)
+    # Urgent requests, near deadlines, and those that are both each have an allowance of their own.
+    allowance = f"{request.urgency == 'high'}:{outbox.is_near_deadline(request)}"
     key = f"notices:{delivery.channel}:{delivery.person_id}:{agent.pk}:{allowance}"
     window = throttles.add(key, _WINDOW_SECONDS)
     excess = window.count - max_per_minute

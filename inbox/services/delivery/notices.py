@@ -9,9 +9,10 @@ from adapters import content
 from adapters.base import Notice
 from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
+from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import channels, digests
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import access, links, outbox, reading
+from inbox.services.lifecycle import access, links, outbox, reading, route_copy
 
 _NO_LOOKALIKES = str.maketrans("IOLSZ", "89KXY")
 
@@ -49,8 +50,18 @@ def rewriter(delivery: Delivery) -> Send:
     return channels.calling(adapter, adapter.rewrite, notice, earlier.reference)
 
 
+def is_link_only(delivery: Delivery, request: Request) -> bool:
+    """A room has readers whom a private route does not name. A webhook's program is trusted."""
+    if access.limits_of(request).link_only:
+        return True
+    if delivery.person_id or not route_copy.of(request).is_private:
+        return False
+    channel = config.current().channel(delivery.channel)
+    return channel is None or channel_settings.is_read_by_people(channel)
+
+
 def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) -> Notice:
-    link_only = access.limits_of(request).link_only
+    link_only = is_link_only(delivery, request)
     whole = reading.to_wire(request)
     shown = content.for_people(whole, link_only=link_only)
     return Notice(

@@ -16,6 +16,7 @@ from inbox.models import Delivery, Person, Request
 from inbox.services.common import throttles
 from inbox.services.common.errors import Forbidden, Invalid, Refusal, validated
 from inbox.services.configuration import channel_settings, config
+from inbox.services.delivery import notices
 from inbox.services.lifecycle import access, answers, reading, settling
 from inbox.services.lifecycle.access import Responder
 
@@ -103,7 +104,8 @@ def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Fe
     limits = access.check_may_answer(request, responder)
     if not request.is_open:
         raise settling.Ended(request)
-    if request.form is not None or (limits.link_only and request.kind != "approval"):
+    is_withheld = request.kind != "approval" and notices.is_link_only(delivery, request)
+    if request.form is not None or is_withheld:
         raise Invalid("This one cannot be answered here; open its link.")
     request = answers.answer(request, _reply(request, incoming), responder)
     if request.is_open:

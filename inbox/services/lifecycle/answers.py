@@ -50,7 +50,10 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         if won and response.edited_arguments is not None:
             approvals.guard_edit(request, response.edited_arguments)
     if not won:
-        raise settling.Ended(settling.current(request.pk))
+        request = settling.current(request.pk)
+        if request.is_open:  # its route changed meanwhile
+            return answer(request, reply, responder)
+        raise settling.Ended(request)
     deliveries_changed = request.callback_url or outbox.may_have_notices(request)
     return settling.current(request.pk) if deliveries_changed else request
 
@@ -110,7 +113,7 @@ def _vote(
     vote, is_new = Vote.objects.get_or_create(
         request=request, person=responder.person, defaults={"comment": comment}
     )
-    adds_comment = comment not in vote.comment
+    adds_comment = bool(comment) and f"\n{comment}\n" not in f"\n{vote.comment}\n"
     if adds_comment:
         vote.comment = f"{vote.comment}\n{comment}".lstrip("\n")
         vote.save(update_fields=["comment"])

@@ -30,7 +30,7 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
 from inbox.services.configuration.config_schema import Config, Rule
-from inbox.services.lifecycle import approvals, faults, rerouting, route_copy
+from inbox.services.lifecycle import approvals, faults, readdressing, rerouting, route_copy
 from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
@@ -66,12 +66,17 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
         if "approval_valid_seconds" in difference.others:
             lifetime = min(before.approval_valid_seconds, after.approval_valid_seconds)
             approvals.limit_lifetimes(lifetime)
+        channels = frozenset(difference.channels.touched())
+        changed_people = _changed_people(last_event)
+        readdressed = readdressing.supersede_shared(before, after, channels)
+        readdressed |= readdressing.revoke_personal(before, changed_people)
         change = Change(
             actor,
             after,
-            channels=frozenset(difference.channels.touched()),
+            channels=channels,
             retyped_channels=_retyped_channels(before, after),
-            people=_changed_people(last_event),
+            people=frozenset(changed_people),
+            readdressed=frozenset(readdressed),
             teams=frozenset(difference.teams.touched()),
             verdicts=_new_verdicts(before, after) if difference.rules else {},
         )
@@ -128,10 +133,15 @@ def _retyped_channels(before: Config, after: Config) -> frozenset[str]:
     return frozenset(channel_id for channel_id, _ in old ^ new)
 
 
-def _changed_people(last_event: int) -> frozenset[str]:
+def _changed_people(last_event: int) -> dict[str, set[str]]:
+    """The names of the fields that changed, by email."""
     types = (EventType.PERSON_ADDED, EventType.PERSON_CHANGED)
     recent = Event.objects.filter(pk__gt=last_event).values_list("type", "detail")
-    return frozenset(detail["email"] for event_type, detail in recent if event_type in types)
+    changed: dict[str, set[str]] = {}
+    for event_type, detail in recent:
+        if event_type in types:
+            changed.setdefault(detail["email"], set()).update(detail.keys() - {"email"})
+    return changed
 
 
 def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:
@@ -162,7 +172,7 @@ def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:
 def _touched(change: Change) -> list[UUID]:
     """Requests that share a copy of a route are affected alike, so each copy is looked at once."""
     open_requests = Request.objects.open()
-    ids = set(change.verdicts)
+    ids = {*change.verdicts, *change.readdressed}
     for group in open_requests.values(*_GROUPED_BY).distinct():
         if _affects(change, *(group[name] for name in _GROUPED_BY)):
             ids.update(open_requests.filter(**group).values_list("pk", flat=True))

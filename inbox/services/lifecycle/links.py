@@ -27,6 +27,11 @@ def delivery_for(token: str) -> Delivery:
     disabled_at = delivery.person and delivery.person.disabled_at
     if disabled_at and delivery.created_at <= disabled_at:
         raise Forbidden("This link stopped working when its account was disabled.", code="disabled")
+    if delivery.revoked:
+        raise Forbidden(
+            "This link stopped working when the address that it was sent to was changed.",
+            code="disabled",
+        )
     ended_at = delivery.its_request.settled_at
     if ended_at and ended_at + _RECEIPT_LIFETIME < clock.now():
         raise NotFound("This link has lapsed, since its request ended over a week ago.")

@@ -62,9 +62,13 @@ def new_delivery(
 def priority_of(request: Request) -> Priority:
     if request.urgency == "high":
         return Priority.URGENT
-    if request.expires_at and request.expires_at < clock.now() + _NEAR_DEADLINE:
+    if is_near_deadline(request):
         return Priority.NEAR_DEADLINE
     return Priority.LOW if request.urgency == "low" else Priority.NORMAL
+
+
+def is_near_deadline(request: Request) -> bool:
+    return request.expires_at is not None and request.expires_at < clock.now() + _NEAR_DEADLINE
 
 
 def add(deliveries: Iterable[Delivery]) -> list[Delivery]:

@@ -43,6 +43,7 @@ class Change:
     retyped_channels: frozenset[str] = frozenset()  # those of them that may now reach other people
     people: frozenset[str] = frozenset()
     teams: frozenset[str] = frozenset()
+    readdressed: frozenset[UUID] = frozenset()  # requests with a notice at an old address
     verdicts: dict[UUID, rules.Verdict] = field(default_factory=dict)  # where the rules now differ
 
 

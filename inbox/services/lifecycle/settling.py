@@ -18,6 +18,7 @@ _SETTLING_FIELDS = (
     *("agent", "conversation", "status", "expires_at"),
     *("route", "assigned", "step", "callback_url"),
 )
+_AUTHORITY_FIELDS = ("route_name", "route", "assigned")
 _whole = prepared.Lookup(
     Request.objects.whole, related=("agent", "response"), annotations={"outbox": JSONText()}
 )
@@ -49,13 +50,17 @@ def settle(request: Request, status: wire.Status, **fields: Any) -> bool:
     """End a request, unless something else has. Call it in a transaction.
 
     The conditional update picks one winner across all processes. Past the deadline, only
-    expiry can win, whether or not a timer has run.
+    expiry can win, whether or not a timer has run. An answer also loses to a change of
+    the route under which it was checked.
     """
     now = clock.now()
     if request.is_overdue(now) != (status == "expired"):
         return False
     fields.update(status=status, settled_at=now, next_step_at=None, next_reminder_at=None)
-    if not prepared.update_if(request, {"settled_at": None}, **fields):
+    expected: dict[str, Any] = {"settled_at": None}
+    if status == "answered":
+        expected |= {name: getattr(request, name) for name in _AUTHORITY_FIELDS}
+    if not prepared.update_if(request, expected, **fields):
         return False
     for name, value in fields.items():
         setattr(request, name, value)
