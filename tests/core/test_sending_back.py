@@ -1,0 +1,90 @@
+import pytest
+
+from inbox.models import Person
+from inbox.services.common.errors import Forbidden
+from inbox.services.lifecycle import reading, sending_back, settling
+from inbox.services.lifecycle.access import Responder
+from tests.support.callers import body_of
+
+ANA, BEN, CAT = (f"{name}@example.com" for name in ("ana", "ben", "cat"))
+OPS = {"steps": [{"people": [ANA, BEN], "channels": ["mail"]}]}
+
+
+@pytest.fixture(autouse=True)
+def configure(admin, mail):
+    def configure(ops=OPS):
+        people = [{"email": one} for one in (ANA, BEN, CAT)]
+        admin.configure(people=people, channels=[mail.channel()], routes={"ops": ops})
+
+    configure()
+    return configure
+
+
+def send_back(request, question="Which order?", by=ANA):
+    responder = Responder.in_browser(Person.objects.get(email=by))
+    sending_back.send_back(reading.get(request["id"]), responder, question)
+    return request
+
+
+def test_the_agent_gets_the_question_and_no_decision(agent):
+    told = agent.read(send_back(agent.ask_to_run("refund", {})))
+
+    assert (told["status"], told["response"]) == ("cancelled", None)
+    assert told["cancellation"] == {"by": "person", "reason": "Which order?", "question": True}
+
+
+def test_it_takes_the_right_to_answer_and_an_open_request(agent):
+    request = agent.ask(recipient="ops")
+
+    with pytest.raises(Forbidden):
+        send_back(request, by=CAT)
+    send_back(send_back(request))
+    with pytest.raises(settling.Ended, match="sent back"):
+        send_back(request, "Why?", by=BEN)
+
+
+def test_the_revision_returns_to_that_person_once(agent, mail, tick, sees):
+    first = send_back(agent.ask("Refund?", recipient="ops"))
+
+    revised = agent.ask("Refund A-1?", recipient="ops", follows=first["id"])
+    tick()
+
+    assert revised["follows"] == first["id"]
+    assert (len(mail.to(ANA)), len(mail.to(BEN)), sees(BEN, revised)) == (1, 0, False)
+    assert sees(BEN, agent.ask("Another?", recipient="ops", follows=first["id"]))
+
+
+def test_later_steps_still_come(configure, agent, tick, sees):
+    configure({"steps": [*OPS["steps"], {"after_seconds": 60, "people": [CAT]}]})
+    revised = agent.ask(recipient="ops", follows=send_back(agent.ask(recipient="ops"))["id"])
+
+    tick(61)
+
+    assert sees(CAT, revised)
+
+
+@pytest.mark.parametrize("ops", [{"steps": [{"people": [BEN]}]}, {**OPS, "quorum": 2}])
+def test_it_is_no_way_round_a_route(configure, agent, sees, ops):
+    first = send_back(agent.ask_to_run("refund", {}, recipient="ops"))
+    configure(ops)
+
+    assert sees(BEN, agent.ask_to_run("refund", {}, recipient="ops", follows=first["id"]))
+
+
+def test_a_second_try_is_recognised_without_follows(agent):
+    here = send_back(agent.ask_to_run("shell", {"command": "rm a"}, conversation="c"))
+    nowhere = send_back(agent.ask_to_run("refund", {"order": 1}))
+
+    def follows(*call, **fields):
+        return agent.ask_to_run(*call, **fields)["follows"]
+
+    assert follows("shell", {"command": "rm b"}, conversation="d") is None
+    assert follows("shell", {"command": "rm b"}, conversation="c") == here["id"]
+    assert follows("shell", {"command": "rm c"}, conversation="c") is None
+    assert follows("refund", {"order": 2}) is None
+    assert follows("refund", {"order": 1}) == nowhere["id"]
+
+
+def test_follows_names_one_of_the_agents_own(agent, new_agent):
+    for other in (new_agent("other").ask()["id"], "nonsense"):
+        assert body_of(agent.try_ask(follows=other), 422)["code"] == "unknown_follows"
