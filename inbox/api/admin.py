@@ -58,7 +58,7 @@ class _Outdated(Refusal):
     status, code = 412, "changed"
 
 
-def _actor(request: AdminCall) -> str:
+def actor_of(request: AdminCall) -> str:
     return people.token_actor(request.auth) if isinstance(request.auth, Key) else request.auth
 
 
@@ -92,7 +92,7 @@ def get_any_request(request: AdminCall, request_id: str) -> HttpResponse:
 def answer_request(request: AdminCall, request_id: str, reply: wire.Reply) -> HttpResponse:
     """200 for the one answer that wins, and 409 for the rest."""
     source: wire.Source = "admin" if isinstance(request.auth, Key) else "terminal"
-    token = _actor(request) if isinstance(request.auth, Key) else ""
+    token = actor_of(request) if isinstance(request.auth, Key) else ""
     responder = Responder(source, (reply.respondent or "").strip() or source, token=token)
     return JsonResponse(reading.to_wire(answers.answer(reading.get(request_id), reply, responder)))
 
@@ -119,7 +119,7 @@ def put_config(request: AdminCall, dry_run: bool = False) -> HttpResponse:
     With `dry_run`, the reply is the same but nothing is saved.
     """
     # Read as a file is, so that a repeated key is refused.
-    given, actor = config_files.parse(request.body, "The body"), _actor(request)
+    given, actor = config_files.parse(request.body, "The body"), actor_of(request)
     with transaction.atomic():
         with changes.applying(actor, confirmed=True) as effects:
             _check_version(request)

@@ -15,6 +15,7 @@ from inbox.models.configuration import (
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
 from inbox.models.event import Event, EventType
+from inbox.models.grant import Grant
 from inbox.models.installation import Installation
 from inbox.models.message import Mailbox, Message
 from inbox.models.person import Contact, Person, Role
@@ -36,6 +37,7 @@ __all__ = [
     "Event",
     "EventType",
     "Fault",
+    "Grant",
     "Installation",
     "Key",
     "Listener",

@@ -13,6 +13,8 @@ class Agent(models.Model):
     team = models.ForeignKey("Team", models.PROTECT, null=True, related_name="agents")
     # Its owner made it, is always its requester, and takes it with them when they leave.
     personal = models.BooleanField(default=False)
+    paused_at = models.DateTimeField(null=True)
+    paused_by = models.TextField(default="")
     created_at = models.DateTimeField(default=clock.now)
 
 

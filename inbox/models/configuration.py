@@ -48,6 +48,7 @@ class Route(Part):
     quorum = models.IntegerField(default=1)
     require_sign_in = models.BooleanField(default=False)
     link_only = models.BooleanField(default=False)
+    standing_approvals = models.BooleanField(default=False)
     exclude_requester = models.BooleanField(default=False)
     agents = JSONText(null=True)  # by name, since an agent may get its first key later
 

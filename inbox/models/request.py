@@ -76,6 +76,7 @@ class Request(models.Model):
     attachments = JSONText(default=list)
     callback_url = models.TextField(null=True)
     requested_by = models.TextField(null=True)
+    follows = models.TextField(null=True)  # a request's id, which retention may since have deleted
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(default="")  # of the input, to tell a retry from a reused key
     action_hash = models.TextField(null=True)
@@ -99,6 +100,7 @@ class Request(models.Model):
     cancellation = JSONText(null=True)
     redeemed_at = models.DateTimeField(null=True)
     redemption_key = models.TextField(null=True)
+    revoked_at = models.DateTimeField(null=True)
     indexed_as = models.TextField(default="")  # its status when search last gathered its words
 
     objects = RequestQuerySet.as_manager()
@@ -130,6 +132,7 @@ class Request(models.Model):
                 name="request_unanswered",
             ),
             models.Index(fields=["created_at"], condition=UNINDEXED, name="request_unindexed"),
+            _sparse_index("follows", name="request_follows", present="follows"),
             _sparse_index("next_step_at", name="request_step_due", present="next_step_at"),
             _sparse_index("next_reminder_at", name="request_remind", present="next_reminder_at"),
             _sparse_index("created_at", "id", name="request_chat_newest", present="conversation"),
@@ -166,6 +169,10 @@ class Response(models.Model):
     repeat_of = models.UUIDField(null=True)
     # The shortest lifetime that approvals have had since this one was given.
     valid_seconds = models.FloatField(null=True)
+    grant_id = models.UUIDField(null=True)  # the standing approval that gave it
+
+    class Meta:
+        indexes = [_sparse_index("grant_id", name="response_grant", present="grant_id")]
 
 
 class Vote(models.Model):

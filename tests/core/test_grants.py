@@ -92,7 +92,7 @@ class TestWhatItPasses:
         assert [ask(one)["status"] for one in ("1", "2", None)] == ["answered", *["pending"] * 2]
 
     @pytest.mark.parametrize("effect", ["deny", "ask"])
-    @pytest.mark.parametrize("arguments", [{"amount": 500}, {"amount": "5"}, {}])
+    @pytest.mark.parametrize("arguments", [{"amount": 500}, {"amount": "5 USD"}, {}])
     def test_never_against_a_rule_that_applies_or_may(
         self, configure, grant, passes, effect, arguments
     ):
@@ -118,9 +118,7 @@ class TestWhatItPasses:
         assert not passes(BUILD)
         assert passes({"command": "ls"})
 
-    def test_not_for_an_excluded_requester(
-        self, configure, grant, passes, agent
-    ):
+    def test_not_for_an_excluded_requester(self, configure, grant, passes, agent):
         configure({**OPS, "exclude_requester": True})
         grant(recipient="ops", requested_by=BEN)
 
@@ -158,7 +156,7 @@ class TestWhatItPasses:
         configure(rules=[{"name": "r", "action": "ruled", "effect": "allow"}])
         grant()
         counts = []
-        for name in ("ruled", "ruled", "shell"):
+        for name in ("shell", "ruled", "shell"):
             with CaptureQueriesContext(connection) as queries:
                 assert passes(name=name, conversation="c")
             counts.append(len(queries))

@@ -39,6 +39,7 @@ MAX_DEPTH = 32
 MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 MAX_MESSAGE_CHARACTERS = 32_000
 MAX_WAIT_SECONDS = 120
+MAX_GRANT_SECONDS = 86400
 YEAR_SECONDS = 366 * 86400
 
 
@@ -106,6 +107,9 @@ class Action(BaseModel):
     json_schema: JsonObject | None = Field(
         None, alias="schema", description="A JSON Schema that edited arguments must meet."
     )
+    version: Name | None = Field(
+        None, description="Changes with the tool's meaning. A standing approval holds for one."
+    )
 
 
 class ActionInput(Action):
@@ -137,6 +141,7 @@ class Question(QuestionFields, Input):
     """What an agent asks."""
 
     action: ActionInput | None = None
+    follows: Name | None = Field(None, description="The id of the request that this one revises.")
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -162,6 +167,14 @@ class Question(QuestionFields, Input):
             raise ValueError("allow_other cannot be set on an approval")
 
 
+class Allowance(Input):
+    """Starts a standing approval, for the same agent and route."""
+
+    scope: Literal["call", "tool"] = Field(description="These exact arguments, or any.")
+    seconds: float = Field(gt=0, le=MAX_GRANT_SECONDS)
+    conversation: bool = Field(False, description="Only in this request's conversation.")
+
+
 class Reply(Input):
     """An answer as a person sends it."""
 
@@ -170,6 +183,9 @@ class Reply(Input):
     approved: bool | None = Field(None, description="Approvals only, and required there.")
     data: JsonObject | None = Field(None, description="The answer to a form.")
     arguments: JsonObject | None = Field(None, description="The action's arguments, edited.")
+    allow: Allowance | None = Field(
+        None, description="Beside `approved: true`, from a known person."
+    )
     respondent: Annotated[str, StringConstraints(max_length=200), Storable] | None = None
 
 
@@ -197,6 +213,7 @@ class Answer(Output):
     repeat_of: str | None = Field(
         None, description="The rejected request that this one repeats; nobody was asked again."
     )
+    grant_id: str | None = Field(None, description="The standing approval that passed it.")
     timestamp: datetime
 
     def __bool__(self) -> bool:
@@ -206,6 +223,9 @@ class Answer(Output):
 class Cancellation(Output):
     by: Literal["agent", "person", "system"] | str
     reason: str = ""
+    question: bool = Field(
+        False, description="A person sent it back, and `reason` is their question."
+    )
 
 
 class Delivery(Output):
@@ -230,6 +250,8 @@ class Request(QuestionFields, Output):
     unreached: bool = Field(False, description="Nobody who can answer has been told.")
     quorum: int = Field(1, description="How many people must approve.")
     redeemed_at: datetime | None = None
+    revoked_at: datetime | None = Field(None, description="The approval was taken back unspent.")
+    follows: str | None = Field(None, description="The id of the request that this one revises.")
 
     @model_validator(mode="after")
     def _has_an_answer_only_if_answered(self) -> Self:

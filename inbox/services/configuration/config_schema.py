@@ -92,6 +92,7 @@ class Route(_Indexed):
     require_sign_in: bool = False
     link_only: bool = False
     exclude_requester: bool = Field(False, description="The requester may not approve.")
+    standing_approvals: bool = Field(False, description="An approver may allow more calls ahead.")
     agents: list[str] | None = Field(None, description="Who may name it; null for every agent.")
 
     @model_validator(mode="before")

@@ -17,7 +17,8 @@ from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
 from inbox.runtime import events
 from inbox.services.common.errors import Conflict, Invalid, NotFound, TooMany
-from inbox.services.lifecycle import access, outbox
+from inbox.services.configuration import config
+from inbox.services.lifecycle import access, outbox, pausing
 
 # Giving up on one message would let the next overtake it.
 _CALLBACK_PATIENCE = timedelta(days=3650)
@@ -98,6 +99,7 @@ def record_received(messages: MessageQuerySet) -> None:
 
 def reply(agent: Agent, said: wire.AgentMessage, key: str | None) -> tuple[Message, bool]:
     """Store what an agent says. It acknowledges the message that it answers."""
+    pausing.check_running(agent, config.current())
     _check_rate(agent)
     answered = _replied_to(agent, said)
     message = Message(

@@ -21,9 +21,12 @@ from inbox.services.lifecycle import (
     answers,
     approvals,
     attachments,
+    grants,
+    pausing,
     quotas,
     route_copy,
     routing,
+    sending_back,
     settling,
 )
 from inbox.services.lifecycle.staffing import StepStaff
@@ -98,13 +101,20 @@ def _decide_and_store(request: Request, action: wire.Action | None, configuratio
 
 
 def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> None:
+    pausing.check_running(request.agent, configuration)
+    earlier = sending_back.thread(request, configuration)
     _choose_route(request, configuration, verdict)
     quotas.admit(request.agent, request.size)
     by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
-    decided = by_rule or approvals.repeated_rejection(request)
     ended = writing.refusal_of(request)
+    by_grant = None if by_rule or ended else grants.decision(request, configuration)
+    decided = by_rule or by_grant or approvals.repeated_rejection(request)
     request.assigned = route_copy.of(request).is_private
     staff = _first_step(request, configuration) if decided is None and not ended else []
+    waiting = sending_back.waiting_person(earlier, request, configuration) if earlier else None
+    if waiting and staff:
+        request.assigned = True
+        routing.schedule(request, [waiting], staff)
     with transaction.atomic(savepoint=not verdict.has_limit):
         prepared.insert(request)
         attachments.attach(request)
@@ -119,7 +129,10 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
             settling.cancel(request, by="person", actor=audit.SYSTEM, reason=ended)
             deliveries = list(request.deliveries.all())
         else:
-            deliveries = routing.start_steps(request, 0, configuration, staff)
+            if waiting:
+                deliveries = sending_back.return_to(waiting, request, configuration)
+            else:
+                deliveries = routing.start_steps(request, 0, configuration, staff)
             events.announce("changed", request.pk)
             events.announce_turn(request.agent_id, request.conversation)
     request.outbox = [

@@ -4,13 +4,13 @@ A request's assignments and its copy of its route are kept up to date by `rerout
 force is consulted as well, so that a change holds from the moment it is saved.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from askhuman import wire
-from inbox.models import Agent, Assignment, DailyCount, Message, Person, Request, Role
+from inbox.models import Agent, Assignment, DailyCount, Grant, Message, Person, Request, Role, clock
 from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
 from inbox.services.common.errors import Forbidden
@@ -38,6 +38,10 @@ class Responder:
         if user.admin_token_id:
             return cls("admin", user.email)
         return cls(source, user.email, verified=True, person=user, signed_in=True)
+
+    def refreshed(self) -> "Responder":
+        """With their role and state as they are at this moment."""
+        return replace(self, person=self.person and Person.objects.get(pk=self.person.pk))
 
     @property
     def actor(self) -> str:
@@ -246,6 +250,11 @@ def _is_signed_in_admin(responder: Responder) -> bool:
 
 def check_may_approve(request: Request, responder: Responder, limits: Limits | None = None) -> None:
     """What an approval takes beyond `check_may_answer`."""
+    if request.agent.paused_at:
+        raise Forbidden(
+            "This agent is paused, so nothing of its can be approved until it is resumed.",
+            code="agent_paused",
+        )
     if not responder.saw_everything:
         raise Forbidden(
             "That message did not show everything; open its link to approve.", code="not_shown"
@@ -301,6 +310,71 @@ def hand_over_candidates(request: Request, responder: Responder) -> QuerySet[Per
             on_route = route.people | configuration.members_of(route.teams)
             people = people.filter(Q(email__in=on_route) | Q(role=Role.ADMIN))
     return people
+
+
+# Approving ahead, and taking back
+
+
+def has_a_say(
+    person: Person, route: RouteCopy, requester: str | None, configuration: Config
+) -> bool:
+    """Whether some step of this route would ask them now, in their own right."""
+    if not route.is_private and person.role != Role.MEMBER:
+        return True
+    teams, now = configuration.teams_of(person.email), clock.now()
+    return any(
+        person.email in step.people
+        or any(name in teams for name in step.teams)
+        or (step.requester and person.email == requester)
+        or any(
+            name in teams and person.email in configuration.teams[name].on_call(now)
+            for name in step.on_call
+        )
+        for step in route.steps
+    )
+
+
+def may_approve_ahead(
+    person: Person, signed_in: bool, route: RouteCopy, requester: str | None, configuration: Config
+) -> bool:
+    """Whether a standing approval of theirs counts for a call that is made for this requester."""
+    if not can_answer(person) or person.suspended_at or (route.require_sign_in and not signed_in):
+        return False
+    if route.exclude_requester and requester in (None, person.email):
+        return False
+    return (signed_in and person.is_admin) or has_a_say(person, route, requester, configuration)
+
+
+def grants_visible_to(person: Person) -> Q:
+    return Q(person=person) | Q(Exists(visible_to(person).filter(pk=OuterRef("request"))))
+
+
+def may_revoke_grant(grant: Grant, person: Person) -> bool:
+    is_theirs = grant.person_id == person.pk and can_answer(person)
+    return is_theirs or agents_run_by(person).filter(pk=grant.agent_id).exists()
+
+
+def check_may_revoke(request: Request, responder: Responder) -> None:
+    """An approval is taken back by someone who gave it, or by an admin."""
+    person, response = responder.person, request.response
+    if responder.source == "admin" or _is_signed_in_admin(responder):
+        return
+    # An admin token can approve under any name.
+    gave_it = person and person.email in response.approvers and response.source != "admin"
+    if not (person and gave_it and can_answer(person)):
+        raise Forbidden("Only whoever approved this, or an admin, can take it back.")
+
+
+def may_resume(agent: Agent, person: Person) -> bool:
+    """For someone who runs the agent. Its owner cannot undo an admin's pause."""
+    return person.is_admin or agent.paused_by in ("", person.email)
+
+
+def check_may_comment(responder: Responder) -> None:
+    if responder.person is None and responder.source != "admin":
+        raise Forbidden("Sign in to leave a comment.", code="unknown_person")
+    if responder.person and not can_answer(responder.person):
+        raise Forbidden("You can read requests but not comment on them.")
 
 
 # Writing to an agent

@@ -6,13 +6,13 @@ from django.db import transaction
 
 from askhuman import wire
 from askhuman.text import is_blank
-from inbox.models import EventType, Request, Response, Vote, prepared
+from inbox.models import EventType, Grant, Request, Response, Vote, prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, approvals, outbox, settling
+from inbox.services.lifecycle import access, approvals, grants, outbox, settling
 from inbox.services.lifecycle.access import Responder
 from inbox.services.schemas import json_schemas
 
@@ -40,6 +40,9 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
             response.valid_seconds = config.current().approval_valid_seconds
     people.note_answer(responder.person)
     with transaction.atomic():
+        grant = grants.prepare(request, response, reply.allow, responder) if reply.allow else None
+        if response.approved is False:
+            grants.leave_out(request)
         if response.approved and limits.quorum > 1:
             votes = _vote(request, reply, responder, limits.quorum)
             if len(votes) < limits.quorum:
@@ -49,13 +52,23 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         won = record(request, response, actor=responder.actor)
         if won and response.edited_arguments is not None:
             approvals.guard_edit(request, response.edited_arguments)
+        if won and grant:
+            grants.start(grant, actor=responder.actor)
     if not won:
         request = settling.current(request.pk)
         if request.is_open:  # its route changed meanwhile
             return answer(request, reply, responder)
         raise settling.Ended(request)
+    if grant:
+        _settle_covered(grant)
     deliveries_changed = request.callback_url or outbox.may_have_notices(request)
     return settling.current(request.pk) if deliveries_changed else request
+
+
+def _settle_covered(grant: Grant) -> None:
+    for request, response in grants.open_covered(grant):
+        with transaction.atomic():
+            record(request, response, actor=response.respondent)
 
 
 def dismiss(request: Request, responder: Responder, reason: str) -> Request:
@@ -84,6 +97,7 @@ def record(request: Request, response: Response, *, actor: str) -> bool:
         "action": request.action and {key: request.action[key] for key in ("name", "arguments")},
         "edited_arguments": response.edited_arguments,
         "repeat_of": response.repeat_of and str(response.repeat_of),
+        "grant": response.grant_id and str(response.grant_id),
         "as": None if response.repeat_of or actor == response.respondent else response.respondent,
     }
     given = {name: value for name, value in detail.items() if value is not None}

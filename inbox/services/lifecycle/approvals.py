@@ -12,7 +12,7 @@ from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid
 from inbox.services.configuration import config, rules
-from inbox.services.lifecycle import access, reading, route_copy
+from inbox.services.lifecycle import access, grants, pausing, reading, route_copy
 from inbox.services.lifecycle.access import Limits
 from inbox.services.schemas import json_schemas
 
@@ -141,9 +141,13 @@ def limit_lifetimes(seconds: float) -> None:
 
 def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
     """Spend an approval on the call that is about to run. A retry with its key succeeds again."""
+    if request.agent.paused_at:
+        raise pausing.Paused
     arguments = reading.approved_arguments(request)
     if arguments is None or request.action is None:
         raise Conflict("This request has no approved action.", code="not_approved")
+    if request.revoked_at:
+        raise _taken_back()
     if action_hash(call.name, call.arguments) != action_hash(request.action["name"], arguments):
         raise Conflict("This is not the action that was approved.", code="action_mismatch")
     if request.redeemed_at is None:
@@ -158,6 +162,10 @@ def _already_used() -> Conflict:
     return Conflict("This approval has already been used.", code="already_redeemed")
 
 
+def _taken_back() -> Conflict:
+    return Conflict("A person took this approval back; do not do this.", code="approval_revoked")
+
+
 def _check_still_good(request: Request, call: wire.Redemption) -> None:
     response, lifetime = request.response, config.current().approval_valid_seconds
     assert request.settled_at
@@ -168,7 +176,9 @@ def _check_still_good(request: Request, call: wire.Redemption) -> None:
     verdict = _decide(request, call.arguments)
     if verdict.rule and verdict.effect == "deny":
         raise Conflict(f"The rule {verdict.rule.name} now denies this action.", code="denied")
-    if response.source == "policy":
+    if response.grant_id:
+        objection = grants.objection_to_redeeming(request)
+    elif response.source == "policy":
         objection = None if verdict.effect == "allow" else "No rule allows this action any more."
     elif len(response.approvers) < (quorum := access.limits_of(request).quorum):
         objection = f"This action now needs {quorum} approvals."
@@ -180,12 +190,14 @@ def _check_still_good(request: Request, call: wire.Redemption) -> None:
 
 @transaction.atomic
 def _spend(request: Request, call: wire.Redemption, key: str | None) -> None:
-    unspent = Request.objects.filter(pk=request.pk, redeemed_at=None)
+    unspent = Request.objects.filter(pk=request.pk, redeemed_at=None, revoked_at=None)
     won = unspent.update(redeemed_at=clock.now(), redemption_key=key)
-    request.refresh_from_db(fields=["redeemed_at", "redemption_key"])
+    request.refresh_from_db(fields=["redeemed_at", "redemption_key", "revoked_at"])
     if won:
         actor = audit.agent_actor(request.agent)
         audit.record(EventType.REQUEST_REDEEMED, actor, request, action=call.model_dump())
         events.announce("changed", request.pk)
+    elif request.revoked_at:
+        raise _taken_back()
     elif key is None or key != request.redemption_key:
         raise _already_used()

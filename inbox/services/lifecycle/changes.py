@@ -30,7 +30,7 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
 from inbox.services.configuration.config_schema import Config, Rule
-from inbox.services.lifecycle import approvals, faults, readdressing, rerouting, route_copy
+from inbox.services.lifecycle import approvals, faults, grants, readdressing, rerouting, route_copy
 from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
@@ -84,6 +84,8 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             ChannelState.objects.filter(pk__in=change.channels).update(paused_until=None)
         effects += _silenced_routes(before, after)
         effects += _in_words(_reroute(change))
+        if ended := grants.revoke_unfounded(after, actor=actor):
+            effects.append(f"{ended} standing approval{pluralize(ended)} will end.")
         if effects and not confirmed:
             raise NeedsConfirmation(effects)
 
@@ -125,6 +127,7 @@ def follow_the_clock() -> None:
         with transaction.atomic():
             Installation.objects.select_for_update().get()
             _reroute(Change(audit.SYSTEM, config.current(), teams=changed))
+            grants.revoke_unfounded(config.current(), actor=audit.SYSTEM)
     _duties = duties
 
 

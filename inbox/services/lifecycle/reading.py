@@ -21,6 +21,7 @@ _FAILING_AFTER_ATTEMPTS = 3
 _COPIED_FIELDS = (
     *wire.QuestionFields.model_fields,
     *("status", "action", "created_at", "expires_at", "cancellation", "redeemed_at"),
+    *("revoked_at", "follows"),
 )
 
 
@@ -167,6 +168,7 @@ def _answer(request: Request, response: Response) -> wire.Answer:
             "arguments": approved_arguments(request),
             "edited": response.edited_arguments is not None,
             "repeat_of": response.repeat_of and str(response.repeat_of),
+            "grant_id": response.grant_id and str(response.grant_id),
             "timestamp": request.settled_at,
         }
     )

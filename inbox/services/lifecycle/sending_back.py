@@ -55,6 +55,8 @@ def send_back(request: Request, responder: Responder, question: str) -> Request:
             if request.action:
                 revisions.advance()
     request = settling.current(request.pk)
+    if request.is_open:  # its route changed meanwhile
+        return send_back(request, responder, question)
     if request.cancellation != cancellation:
         raise settling.Ended(request)
     return request

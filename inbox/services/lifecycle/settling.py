@@ -33,9 +33,12 @@ class Ended(Conflict):
             detail = "This request was rejected automatically, as a repeat of a rejected one."
         elif request.status == "answered":
             response = request.response
-            by = f"the rule {response.respondent}" if response.source == "policy" else None
+            is_by_rule = response.source == "policy" and not response.grant_id
+            by = f"the rule {response.respondent}" if is_by_rule else None
             decision = wire.decision_of(response.approved)
             detail = f"This request was already {decision} by {by or response.respondent}."
+        elif request.cancellation and request.cancellation.get("question"):
+            detail = "This request was sent back to the agent with a question."
         elif request.cancellation and request.cancellation["by"] == "person":
             detail = "This request was dismissed, without an answer."
         else:

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from inbox.models import EventType, Installation, Key, Person, Request, SignInLink, clock
 from inbox.services.common import audit
-from inbox.services.lifecycle import settling
+from inbox.services.lifecycle import grants, settling
 
 _REASON = "The service was restored from a backup; ask again."
 
@@ -22,6 +22,7 @@ def make_safe(*, actor: str) -> tuple[int, int]:
         response__approved=True, action_hash__isnull=False, redeemed_at=None
     ).count()
     Installation.objects.update(restored_at=clock.now())
+    grants.revoke_all(actor=actor, because="The service was restored from a backup.")
     cancellation = {"by": "system", "reason": _REASON}
     cancelled = 0
     for request_id in list(Request.objects.open().values_list("pk", flat=True)):
