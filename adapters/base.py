@@ -93,6 +93,7 @@ class Notice:
     to: Contact | None = None  # None sends to the channel's own destination
     link_only: bool = False  # the request's content was left out
     masked: bool = False  # secret values were taken out of it
+    may_allow: bool = False  # an approver may also allow this exact call for an hour
     reminder_of: str | None = None  # the id of the notice that this one repeats
     code: str = ""  # names the request in a reply, where messages have no threads
     status_url: str = ""  # where the provider may report what became of the message

@@ -18,6 +18,7 @@ _SHORTEST_SECRET = 6
 _MOST_SECRETS = 50
 _SHORTEST_OPTION = 16
 _OUTCOME_LIMIT = 160
+_ALLOW_LABEL = "Approve, and allow this exact call for 1 hour"
 _HEADINGS = {
     "ask": "has a question",
     "clarification": "needs a clarification",
@@ -86,6 +87,7 @@ class Content:
     complete: bool
     choices: dict[int, str]  # by number, the options that a direct reply may pick
     takes_text: bool  # a direct reply may be in the person's own words
+    allow_label: str = ""  # for a button that approves and starts a standing approval
 
     @property
     def parts(self) -> list[str]:
@@ -142,6 +144,7 @@ def compose(
         takes_text=is_open
         and not (notice.link_only or request.form is not None)
         and (request.allow_other or not request.options),
+        allow_label=_ALLOW_LABEL if notice.may_allow and 1 in choices else "",
     )
 
 
@@ -197,6 +200,8 @@ def _facts(request: wire.Request) -> str:
     if request.status == "pending":
         deadline = request.expires_at and request.expires_at.astimezone(UTC)
         facts.append(f"Answer by {deadline:%d %b %Y %H:%M} UTC." if deadline else "No deadline.")
+        if request.follows:
+            facts.append("Revises an earlier request.")
         if request.quorum > 1:
             facts.append(f"Needs {request.quorum} approvals.")
     return " ".join(facts)
@@ -224,7 +229,11 @@ def _outcome(notice: Notice) -> str:
     request = notice.request
     if request.status == "expired":
         return "Expired with no answer."
+    if request.revoked_at:
+        return "The approval was taken back."
     if cancellation := request.cancellation:
+        if cancellation.question:
+            return "Sent back to the agent with a question."
         return "Dismissed by a person." if cancellation.by == "person" else "Withdrawn."
     if (answer := request.response) is None:
         return ""
@@ -232,9 +241,8 @@ def _outcome(notice: Notice) -> str:
     if answer.repeat_of:
         return f"{verb} automatically, as a repeat of an action that was just rejected."
     if answer.source == "policy":
-        return cut(
-            _one_line(f"{verb} automatically by the rule {answer.respondent}."), _OUTCOME_LIMIT
-        )
+        by = answer.respondent if answer.grant_id else f"the rule {answer.respondent}"
+        return cut(_one_line(f"{verb} automatically by {by}."), _OUTCOME_LIMIT)
     who = ", ".join(answer.approvers) or answer.respondent
     outcome = f"{verb} by {who}{'' if answer.verified else ' (name not verified)'}"
     if answer.edited:

@@ -32,6 +32,7 @@ class Incoming:
     sender: str  # an address of the adapter's contact kind
     text: str = ""
     choice: int | None = None  # the number of the option whose button was pressed
+    allows: bool = False  # it was the button that `Content.allow_label` names
     typed: bool = False  # the text is all there is, so it must name the option, if there are any
     # The same reply under other forms of its sender's address, in case we wrote to one of those.
     other_forms: tuple["Incoming", ...] = ()

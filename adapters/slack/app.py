@@ -133,7 +133,10 @@ def _approval_buttons(shown: Content) -> list[blocks.Block]:
         blocks.button(f"choose:{number}", label, style=_STYLES[number])
         for number, label in shown.choices.items()
     ]
-    return [*buttons, blocks.button("write:2", "Reject with a reason")]
+    buttons.append(blocks.button("write:2", "Reject with a reason"))
+    if shown.allow_label:
+        buttons.append(blocks.button("allow:1", shown.allow_label))
+    return buttons
 
 
 def _buttons(shown: Content) -> list[blocks.Block]:

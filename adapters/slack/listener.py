@@ -65,8 +65,9 @@ class Listener:
         verb, _, number = action["action_id"].partition(":")
         channel = payload["channel"]["id"]
         key = message_key(channel, payload["container"]["message_ts"])
-        if verb == "choose":
-            press = Incoming(payload["trigger_id"], key, user, choice=as_number(number))
+        if verb in ("choose", "allow"):
+            choice, allows = as_number(number), verb == "allow"
+            press = Incoming(payload["trigger_id"], key, user, choice=choice, allows=allows)
             feedback = self._context.receive(press)
             acknowledge()
             return self._tell(feedback, channel, user)

@@ -15,6 +15,7 @@ from adapters.telegram.bot import Bot, Json, TelegramSettings, literal, user_id
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 25
+_ALLOW = "allow"
 _START = re.compile(r"/start(@\w+)?(\s|$)")
 
 
@@ -48,6 +49,8 @@ class TelegramPolling(Bot[TelegramPollingSettings], Listens):
             {"text": content.cut(f"{number}. {label}", 64), "callback_data": str(number)}
             for number, label in shown.choices.items()
         ]
+        if shown.allow_label:
+            buttons.append({"text": shown.allow_label, "callback_data": _ALLOW})
         if buttons:
             return "To add a reason, reply with the number and then a new line.", buttons
         return "Reply to this message to answer." if shown.takes_text else "", []
@@ -83,8 +86,10 @@ class TelegramPolling(Bot[TelegramPollingSettings], Listens):
 
     def _on_press(self, press: Json, context: ListenerContext) -> None:
         key, sender = self._key_of(press["message"]), str(press["from"]["id"])
-        choice = as_number(press.get("data", ""))
-        if feedback := context.receive(Incoming(press["id"], key, sender, choice=choice)):
+        allows = press.get("data") == _ALLOW
+        choice = 1 if allows else as_number(press.get("data", ""))
+        incoming = Incoming(press["id"], key, sender, choice=choice, allows=allows)
+        if feedback := context.receive(incoming):
             self._tell(
                 "answerCallbackQuery",
                 callback_query_id=press["id"],

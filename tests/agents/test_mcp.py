@@ -112,7 +112,7 @@ def test_rejection_expiry_and_cancellation_are_three_outcomes(host, person):
     assert "nobody decided" in expired["message"]
     assert "Do not do anything that depended on it" in expired["message"]
     assert (cancelled["status"], cancelled["response"]) == ("cancelled", None)
-    assert cancelled["cancellation"] == {"by": "agent", "reason": "Not needed."}
+    assert cancelled["cancellation"] == {"by": "agent", "reason": "Not needed.", "question": False}
     assert host.call("cancel_human_request", request_id=rejected["id"]) == rejected
 
 

@@ -58,7 +58,7 @@ def test_rejection_expiry_and_cancellation_are_three_outcomes(agent, admin, tick
     assert (rejected["status"], rejected["response"]["approved"]) == ("answered", False)
     assert (expired["status"], expired["response"]) == ("expired", None)
     assert (cancelled["status"], cancelled["response"]) == ("cancelled", None)
-    assert cancelled["cancellation"] == {"by": "agent", "reason": ""}
+    assert cancelled["cancellation"] == {"by": "agent", "reason": "", "question": False}
 
 
 def test_a_late_answer_loses_before_any_timer_has_run(agent, admin, tick):
@@ -91,7 +91,7 @@ def test_cancelling_is_repeatable_but_cannot_undo_an_answer(agent, admin):
 
     first = body_of(agent.post(f"/v1/requests/{withdrawn['id']}/cancel", json={"reason": "Moot"}))
 
-    assert first["cancellation"] == {"by": "agent", "reason": "Moot"}
+    assert first["cancellation"] == {"by": "agent", "reason": "Moot", "question": False}
     assert body_of(agent.cancel(withdrawn)) == first
     assert agent.cancel(answered).status_code == 409
 

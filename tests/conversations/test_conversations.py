@@ -71,7 +71,11 @@ def test_a_cancelled_run_withdraws_its_open_requests_and_no_others(agent, new_ag
     others = [agent.ask(conversation="next"), new_agent("other").ask(conversation="run")]
     cancelled = body_of(agent.post("/v1/conversations/run/cancel", json={"reason": "Stopped"}))
     assert [one["id"] for one in cancelled["items"]] == [one["id"] for one in run]
-    assert cancelled["items"][0]["cancellation"] == {"by": "agent", "reason": "Stopped"}
+    assert cancelled["items"][0]["cancellation"] == {
+        "by": "agent",
+        "reason": "Stopped",
+        "question": False,
+    }
     assert {one["id"] for one in admin.requests(status="pending")} == {one["id"] for one in others}
     assert agent.read(answered)["status"] == "answered"
     assert body_of(agent.post("/v1/conversations/run/cancel"))["items"] == []
@@ -82,7 +86,7 @@ def test_an_ended_conversation_pages_nobody_until_a_person_writes_again(agent, a
     asked = agent.ask(conversation="c")
     write(admin, agent, "Enough", conversation="c", sender="oncall", ends=True)
     ending = {"by": "person", "reason": "oncall ended this conversation: Enough"}
-    assert agent.read(asked)["cancellation"] == ending
+    assert agent.read(asked)["cancellation"] == {**ending, "question": False}
     assert poll(agent)["items"][0]["ends"] is True
     assert transcript(agent, "c")["ended"] is True
     late = agent.ask(conversation="c")

@@ -12,8 +12,9 @@ from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import channels, digests
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import access, links, outbox, reading, route_copy
+from inbox.services.lifecycle import access, grants, links, outbox, reading, route_copy
 
+_PAUSED_SECONDS = 300  # resuming an agent sends its notices at once
 _NO_LOOKALIKES = str.maketrans("IOLSZ", "89KXY")
 
 
@@ -22,6 +23,10 @@ def sender(delivery: Delivery) -> Send:
     if request.status == "expired" and delivery.kind == Delivery.Kind.NOTICE:
         raise Skip(outbox.EXPIRED_UNSENT)
     if delivery.superseded or request.status not in ("pending", "notified"):
+        raise Skip
+    if request.agent.paused_at and delivery.kind == Delivery.Kind.NOTICE:
+        raise NotYet(clock.after(_PAUSED_SECONDS))
+    if request.agent.paused_at and delivery.kind == Delivery.Kind.REMINDER:
         raise Skip
     adapter = channels.adapter_of(delivery)
     if person and not access.is_asked(request, person):
@@ -71,6 +76,7 @@ def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) ->
         to=channels.contact_of(delivery.person),
         link_only=link_only,
         masked=not link_only and shown.action != whole.action,
+        may_allow=grants.is_offered(request),
         reminder_of=delivery.payload.get("of"),
         code=_code(delivery) if with_code else "",
         status_url=channels.status_url(delivery.channel, delivery.pk),

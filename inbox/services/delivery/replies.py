@@ -17,7 +17,7 @@ from inbox.services.common import throttles
 from inbox.services.common.errors import Forbidden, Invalid, Refusal, validated
 from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import notices
-from inbox.services.lifecycle import access, answers, reading, settling
+from inbox.services.lifecycle import access, answers, grants, reading, settling
 from inbox.services.lifecycle.access import Responder
 
 logger = logging.getLogger(__name__)
@@ -111,6 +111,8 @@ def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Fe
     if request.is_open:
         votes = len(answers.approvers_of(request))
         return Feedback(f"Your approval is counted: {votes} of {limits.quorum}.", accepted=True)
+    if incoming.allows:
+        return Feedback("Approved. This exact call is allowed for 1 hour.", accepted=True)
     decision = wire.decision_of(request.response.approved)
     words = "Your answer is recorded." if decision == "answered" else f"{decision.capitalize()}."
     return Feedback(words, accepted=True)
@@ -149,6 +151,8 @@ def _reply(request: Request, incoming: Incoming) -> wire.Reply:
             raise Invalid(_how_to_choose(options))
         fields["selected_option"] = options[number - 1]
         fields["approved"] = number == 1 if request.kind == "approval" else None
+    if incoming.allows:
+        fields["allow"] = grants.COMMON_CHOICE
     return validated(wire.Reply, fields)
 
 

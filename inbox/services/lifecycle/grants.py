@@ -170,6 +170,16 @@ def check_offered(request: Request) -> None:
         raise _refusal("A rule denies this call or cannot check it, so it cannot stand.")
 
 
+def is_offered(request: Request) -> bool:
+    if request.action is None or not request.is_open:
+        return False
+    try:
+        check_offered(request)
+    except Forbidden:
+        return False
+    return True
+
+
 def check_may_give(request: Request, responder: Responder) -> Person:
     """What it takes beyond `access.check_may_approve`."""
     check_offered(request)

@@ -130,9 +130,14 @@ def close(request: Request) -> None:
             _record_unheard(request)
         unsent = request.deliveries.filter(status="pending")
         unsent.update(status="skipped", due_at=None, finished_at=request.settled_at)
-        add(_rewrites(request))
+        rewrite_notices(request)
     if request.callback_url:
         add([callback(request)])
+
+
+def rewrite_notices(request: Request) -> None:
+    """Have the messages that asked say how the request stands now."""
+    add(_rewrites(request))
 
 
 def _record_unheard(request: Request) -> None:

@@ -7,7 +7,7 @@ from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import revisions
-from inbox.services.lifecycle import access, grants, reading, settling
+from inbox.services.lifecycle import access, grants, outbox, reading, settling
 from inbox.services.lifecycle.access import Responder
 
 
@@ -32,6 +32,7 @@ def revoke(request: Request, responder: Responder, reason: str = "") -> Request:
         unspent = Request.objects.filter(pk=request.pk, redeemed_at=None, revoked_at=None)
         if unspent.update(revoked_at=clock.now()):
             grants.leave_out(request)
+            outbox.rewrite_notices(request)
             audit.record(EventType.REQUEST_REVOKED, responder.actor, request, reason=reason)
             events.announce("changed", request.pk)
     request = settling.current(request.pk)
