@@ -132,8 +132,9 @@ def test_a_channel_that_is_pointed_elsewhere_or_made_again_is_untried(sink, use,
         return (now.last_success_at, now.last_error_at, now.problem) == (None, None, "")
 
     use(sink.channel())
-    agent.ask()
+    request = agent.ask()
     tick()
+    agent.cancel(request)  # or it would be sent to the new address
     use(sink.channel(), retention_days=30)
     assert health("hook").last_success_at
 

@@ -1,10 +1,12 @@
 """Prompts, in real pseudo-terminals."""
 
+import signal
 import sys
 
 from tests.client.engines import waiting
 from tests.support.programs import eventually
 from tests.support.server import ASKHUMAN
+from tests.support.terminal import Terminal
 
 
 def status_of(engine, request):
@@ -196,3 +198,15 @@ def test_ctrl_c_withdraws_a_gate_whose_context_came_through_a_pipe(engine):
     assert terminal.finish() != 0
     eventually(lambda: status_of(engine, request) == "cancelled")
     assert "Traceback" not in terminal.screen
+
+
+def test_ctrl_c_reaches_a_terminal_of_tests_that_run_in_the_background(tmp_path):
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as a shell leaves it for such a job
+    try:
+        terminal = Terminal(sys.executable, "-c", "input('ready')", cwd=tmp_path)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    with terminal:
+        terminal.expect("ready")
+        terminal.type("\x03")
+        terminal.expect("KeyboardInterrupt")
