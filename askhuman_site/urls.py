@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include(pages)),
     path("", include("inbox.pages.card.urls")),
     path("", include("inbox.pages.conversations")),
+    path("", include("inbox.pages.personal")),
     path("", include("inbox.pages.admin.urls")),
     # Unlike `include`, this waits for the first page to load allauth's views, which are heavy.
     URLResolver(RoutePattern(""), "inbox.pages.account.urls"),

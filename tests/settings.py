@@ -4,6 +4,8 @@ import os
 
 for _name in [name for name in os.environ if name.startswith("ASKHUMAN_")]:
     del os.environ[_name]
+# No test may find, and so use, the login of whoever runs it.
+os.environ["XDG_STATE_HOME"] = f"{os.devnull}/state"
 
 # conftest.py points this database at a throwaway store. Redis is named only so that no data
 # directory is made; these tests do not use it.

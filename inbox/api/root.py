@@ -11,7 +11,16 @@ from ninja.operation import Operation
 from ninja.parser import Parser
 
 from askhuman import wire
-from inbox.api import admin, agent, attachments, conversations, operators, providers, taking_back
+from inbox.api import (
+    admin,
+    agent,
+    attachments,
+    conversations,
+    logins,
+    operators,
+    providers,
+    taking_back,
+)
 from inbox.services.common.errors import DatabaseAway, Invalid, NotFound, Refusal, describe
 from inbox.services.schemas import json_input
 from inbox.web import JsonResponse, refusal_response
@@ -40,6 +49,7 @@ api.add_router("", operators.router)
 api.add_router("/api", providers.router)
 api.add_router("/v1", agent.router)
 api.add_router("/v1", attachments.router)
+api.add_router("/v1", logins.router)
 api.add_router("/api/admin", admin.router)
 api.add_router("/api/admin", taking_back.router)
 api.add_router("/v1", conversations.agent_router)

@@ -1,4 +1,4 @@
-// Picks people by typing. The markup is templates/admin/picker.html.
+// Picks people or teams by typing. The markup is templates/admin/picker.html.
 
 const PAUSE_MS = 120;
 
@@ -25,11 +25,11 @@ export function startPicker(picker) {
     option.scrollIntoView({ block: "nearest" });
   }
 
-  function show(people, remark = "") {
-    const options = people.map(({ email, name }, index) => {
-      const option = element("li", { id: `${list.id}_${index}`, role: "option" }, email);
+  function show(items, remark = "") {
+    const options = items.map(({ value, name }, index) => {
+      const option = element("li", { id: `${list.id}_${index}`, role: "option" }, value);
       if (name) option.append(" ", element("bdi", { className: "hint" }, name));
-      option.dataset.email = email;
+      option.dataset.value = value;
       return option;
     });
     list.replaceChildren(...options);
@@ -52,27 +52,30 @@ export function startPicker(picker) {
     try {
       const url = `${picker.dataset.search}?${new URLSearchParams({ q: input.value })}`;
       const { items } = await (await fetch(url, { signal })).json();
-      show(items, items.length ? "" : "Nobody who can answer matches.");
+      show(items, items.length ? "" : picker.dataset.noMatch);
     } catch {
-      if (!signal.aborted) show([], "No suggestions came. Type the whole address.");
+      if (!signal.aborted) show([], "No suggestions came. Type it in full.");
     }
   }
 
-  function choose(email) {
+  function choose(value) {
     const lines = picker.querySelector("textarea");
-    const box = [...picker.querySelectorAll("[type=checkbox]")].find((one) => one.value === email);
+    const box = [...picker.querySelectorAll("[type=checkbox]")].find((one) => one.value === value);
+    if ("single" in picker.dataset) picker.querySelector(".options").replaceChildren();
     if (lines) {
-      lines.value = `${lines.value.trim()}\n${email}`;
+      lines.value = `${lines.value.trim()}\n${value}`;
       lines.scrollTop = lines.scrollHeight;
     } else if (box) {
+      // At the end, since a rota goes by the order.
+      if (!box.checked || !box.isConnected) picker.querySelector(".options").append(box.parentNode);
       box.checked = true;
     } else {
-      const made = element("input", { type: "checkbox", name: input.name, value: email });
+      const made = element("input", { type: "checkbox", name: input.name, value });
       made.checked = true;
-      picker.querySelector(".options").append(element("label", {}, made, ` ${email}`));
+      picker.querySelector(".options").append(element("label", {}, made, ` ${value}`));
     }
     input.value = "";
-    close(`Added ${email}.`);
+    close(`Added ${value}.`);
   }
 
   input.addEventListener("input", () => {
@@ -93,7 +96,7 @@ export function startPicker(picker) {
       close();
     } else if (event.key === "Enter" && (active() || input.value.trim())) {
       // Before the suggestions have come, Enter neither guesses nor saves the form.
-      if (active()) choose(active().dataset.email);
+      if (active()) choose(active().dataset.value);
     } else {
       return;
     }
@@ -106,6 +109,6 @@ export function startPicker(picker) {
   list.addEventListener("mousedown", (event) => event.preventDefault());
   list.addEventListener("click", ({ target }) => {
     const option = target.closest("[role=option]");
-    if (option) choose(option.dataset.email);
+    if (option) choose(option.dataset.value);
   });
 }

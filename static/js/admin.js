@@ -1,4 +1,5 @@
 import { startPicker } from "./admin-picker.js";
+import { startTimeZones } from "./time-zones.js";
 
 // A page that shows a new key answers a POST. Reloading it must not make a second key.
 if (document.querySelector("[data-once]")) history.replaceState(history.state, "", location.href);
@@ -8,6 +9,14 @@ document
   ?.scrollIntoView({ block: "nearest", inline: "nearest" });
 
 for (const picker of document.querySelectorAll(".picker")) startPicker(picker);
+startTimeZones();
+
+// Enter there asks to be shown, not to save.
+document.getElementById("preview")?.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.defaultPrevented || !event.target.matches("input")) return;
+  event.preventDefault();
+  event.currentTarget.querySelector("button").click();
+});
 
 function isEdited(control) {
   if (control.options) return [...control.options].some(isOtherOption);

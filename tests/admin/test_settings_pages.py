@@ -268,7 +268,7 @@ class TestLongLists:
         new_person("night-audit@example.com", role="auditor")
         new_person("night-left@example.com", enabled=False)
         found = boss.get("/settings/people/suggest", {"q": "NIGHT"}).json()["items"]
-        assert [one["email"] for one in found] == ["z@example.com", "a-night@example.com"]
+        assert [one["value"] for one in found] == ["z@example.com", "a-night@example.com"]
         new_person(A, name="Équipe (nuit)")
         assert len(boss.get("/settings/people/suggest", {"q": "équipe (n"}).json()["items"]) == 1
         assert boss.get("/settings/people/suggest", {"q": "%\0"}).json()["items"] == []

@@ -37,6 +37,8 @@ ALLOWED = [
     ),
     (r"requests/<.*?>/(snooze|hand-over|resend)|settings.*", {"admin"}),
     (r"\^?audit.*", {"auditor", "admin"}),
+    (r"account/(away|colleagues|agents)", {"responder", "admin"}),
+    (r"account/agents/login|v1/log(in|out)", set()),  # these take a challenge, a code or a login
 ]
 
 

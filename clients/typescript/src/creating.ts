@@ -4,7 +4,7 @@ import { checkArguments } from "./arguments.js";
 import { invalid } from "./errors.js";
 import { MAX_ATTACHMENT_BYTES } from "./generated/limits.js";
 import { jsonSchemaOf } from "./schemas.js";
-import type { Call, Transport } from "./transport.js";
+import { type Call, type Transport, variable } from "./transport.js";
 import type { Attachment, CallOptions, CreateOptions, Request, Upload } from "./types.js";
 
 export type NewRequest = CreateOptions & { question: string };
@@ -26,6 +26,7 @@ export async function create(
   retries: Pick<Call, "deadline"> = {},
 ): Promise<Request> {
   if (body.action?.arguments !== undefined) checkArguments(body.action.arguments);
+  body.requested_by ??= variable("ASKHUMAN_REQUESTED_BY");
   if (body.form) body.form = jsonSchemaOf(body.form);
   if (Array.isArray(body.attachments)) {
     const ids = body.attachments.map((one) => attachmentId(transport, one, { signal }));

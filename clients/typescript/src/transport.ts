@@ -2,6 +2,7 @@
 
 import { AskHumanError, type Details, invalid } from "./errors.js";
 import { dropVoidAnswers, isPlainObject, parse, stringify } from "./json.js";
+import { storedLogin } from "./login.js";
 import { deadlineIn, now, pause } from "./time.js";
 import type { CallOptions, Request } from "./types.js";
 
@@ -16,7 +17,7 @@ const PATIENCE_SECONDS = { call: 30, poll: 10, upload: 120 };
 export interface ClientOptions {
   /** The service's address, with its sub-path if any. By default `ASKHUMAN_BASE_URL`. */
   baseUrl?: string | undefined;
-  /** An agent key. By default `ASKHUMAN_API_KEY`. */
+  /** An agent key. By default `ASKHUMAN_API_KEY`, or else the one from `askhuman login`. */
   apiKey?: string | undefined;
   fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
   /** For how long a call other than a wait is retried during an outage. By default 20. */
@@ -56,8 +57,13 @@ export class Transport {
     }
     deadlineIn(retrySeconds, "retrySeconds");
     this.retrySeconds = retrySeconds;
-    this.#url = checkedUrl(setting("baseUrl", baseUrl, "ASKHUMAN_BASE_URL"));
-    const key = setting("apiKey", apiKey, "ASKHUMAN_API_KEY");
+    const url = baseUrl ?? variable("ASKHUMAN_BASE_URL");
+    const givenKey = apiKey ?? variable("ASKHUMAN_API_KEY");
+    const login = givenKey === undefined ? storedLogin() : undefined;
+    this.#url = checkedUrl(required("baseUrl", url ?? login?.url, "ASKHUMAN_BASE_URL"));
+    // A stored key goes only to the service that gave it.
+    const stored = login?.url === this.#url ? login.key : undefined;
+    const key = required("apiKey", givenKey ?? stored, "ASKHUMAN_API_KEY");
     this.#authorization = `Bearer ${headerValue("apiKey", key)}`;
     this.#fetch = (url, init) => (given ?? fetch)(url, init);
   }
@@ -155,10 +161,14 @@ export function requestPath(request: string | Request, verb = ""): string {
   return `/v1/requests/${segment(id)}${verb}`;
 }
 
-function setting(name: string, given: string | undefined, variable: string): string {
+export function variable(name: string): string | undefined {
   const { process } = globalThis as { process?: { env: Record<string, string | undefined> } };
-  const value = (given ?? process?.env[variable])?.trim();
-  if (!value) throw invalid(`Give ${name}, or set ${variable}.`);
+  return process?.env[name]?.trim() || undefined;
+}
+
+function required(name: string, given: string | undefined, variableName: string): string {
+  const value = given?.trim();
+  if (!value) throw invalid(`Give ${name}, or set ${variableName}.`);
   return value;
 }
 

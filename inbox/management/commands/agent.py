@@ -5,11 +5,13 @@ from django.core.management.base import CommandError
 from django.db import transaction
 
 from inbox.management import base
+from inbox.services.accounts import keys, owners, people
 from inbox.services.delivery import callbacks, message_callbacks
+from inbox.services.lifecycle import changes
 
 
 class Command(base.Command):
-    help = "Allow callback URLs for an agent, and print the secret that signs its callbacks."
+    help = "Give an agent an owner, or allow its callback URLs and print the secret that signs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("verb", choices=["set"])
@@ -22,17 +24,33 @@ class Command(base.Command):
         )
         parser.add_argument("--message-url", metavar="URL", help="post people's messages here")
         parser.add_argument("--no-callbacks", action="store_true", help="post nothing to it")
+        owner = parser.add_mutually_exclusive_group()
+        owner.add_argument("--owner", metavar="EMAIL", help="who gets its requests with no route")
+        owner.add_argument("--team", metavar="NAME", help="the team that gets them")
+        owner.add_argument("--no-owner", action="store_true", help="every responder gets them")
 
     @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> None:
         name, urls, message_url = options["name"], options["callback_url"], options["message_url"]
         clears = options["no_callbacks"]
-        if clears == bool(urls or message_url):
+        sets_urls = bool(urls or message_url)
+        sets_owner = options["owner"] or options["team"] or options["no_owner"]
+        if (clears and sets_urls) or not (clears or sets_urls or sets_owner):
             usage = "Give --callback-url, --message-url or both, or else --no-callbacks."
-            raise CommandError(usage, returncode=2)
+            raise CommandError(f"{usage} For its owner, give --owner or --team.", returncode=2)
+        if sets_owner:
+            self._set_owner(name, options["owner"], options["team"])
         if urls or clears:
             secret = callbacks.allow(name, urls or [], actor=base.os_actor())
         if message_url or clears:
             secret = message_callbacks.set_url(name, message_url or "", actor=base.os_actor())
-        if not clears:
+        if sets_urls:
             self.stdout.write(secret)
+
+    def _set_owner(self, name: str, email: str | None, team: str | None) -> None:
+        actor = base.os_actor()
+        with changes.applying(actor, confirmed=True) as effects:
+            owner = people.find(email) if email else None
+            owners.set_owner(keys.agent_named(name), owner, team, actor=actor)
+        for effect in effects:
+            self.stderr.write(effect, style_func=str)

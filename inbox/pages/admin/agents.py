@@ -8,10 +8,10 @@ from django.shortcuts import get_object_or_404, redirect
 
 from askhuman import wire
 from inbox.models import Agent, Key
-from inbox.pages.admin import editing, listing
+from inbox.pages.admin import editing, fields, listing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services.accounts import keys
+from inbox.services.accounts import keys, owners, people
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
 from inbox.services.delivery import callbacks
@@ -35,7 +35,9 @@ class NewAgentForm(forms.Form):
             return None
 
 
-class CallbacksForm(PartForm):
+class AgentForm(PartForm):
+    owner = fields.PersonField(label="A person", required=False)
+    team = fields.TeamField(label="Or a team", required=False)
     urls = forms.CharField(
         label="Allowed callback URLs",
         required=False,
@@ -45,15 +47,21 @@ class CallbacksForm(PartForm):
 
     def __init__(self, data: QueryDict | None, agent: Agent) -> None:
         self.agent, self.secret = agent, ""
-        super().__init__(data, {"urls": "\n".join(agent.callback_urls)})
+        owner = {"owner": agent.owner and agent.owner.email, "team": agent.team_id}
+        super().__init__(data, {"urls": "\n".join(agent.callback_urls), **owner})
 
     def part(self) -> object:
-        return Agent.objects.get(pk=self.agent.pk).callback_urls
+        stored = Agent.objects.filter(pk=self.agent.pk)
+        return stored.values_list("callback_urls", "owner", "team").get()
 
     def apply(self, draft: Draft, actor: str) -> None:
-        urls = self.cleaned_data["urls"].split()
+        given, stored = self.cleaned_data, Agent.objects.get(pk=self.agent.pk)
+        if not stored.personal:
+            owner = people.find(given["owner"]) if given["owner"] else None
+            owners.set_owner(stored, owner, given["team"], actor=actor)
+        urls = given["urls"].split()
         try:
-            if urls != self.part():
+            if urls != stored.callback_urls:
                 self.secret = callbacks.allow(self.agent.name, urls, actor=actor)
         except Invalid as error:
             raise InvalidField(["urls"], error.detail) from None
@@ -85,7 +93,7 @@ def agent_list(http: SignedInRequest) -> HttpResponse:
         form = NewAgentForm(http.POST)
         new_key = form.issue(http.user.email)
     active = Count("keys", filter=Q(keys__revoked_at=None, keys__suspended_at=None))
-    agents = Agent.objects.annotate(active_keys=active).order_by("name")
+    agents = Agent.objects.select_related("owner").annotate(active_keys=active).order_by("name")
     for word in listing.search_words(http):
         agents = agents.filter(name__icontains=word)
     return editing.page(
@@ -104,24 +112,26 @@ def agent_list(http: SignedInRequest) -> HttpResponse:
 def agent(http: SignedInRequest, agent_id: int) -> HttpResponse:
     found = get_object_or_404(Agent, pk=agent_id)
     action, actor = http.POST.get("do"), http.user.email
-    form = CallbacksForm(editing.posted(http), found)
+    form = AgentForm(editing.posted(http), found)
     secret = new_key = None
     if action != "save":
         form.keep_typing()
     if "revoke" in http.POST:
         _revoke(http)
-        if http.POST.get("urls", "").split() == found.callback_urls:
+        typed = (http.POST.get("urls", "").split(), form["owner"].data, form["team"].data)
+        stored = ([one] if one else [] for one in (form.initial["owner"], found.team_id))
+        if typed == (found.callback_urls, *stored):
             return redirect(http.path)
     elif action == "key":
         new_key = keys.issue(found.name, actor=actor)
     elif action == "secret":
         secret = callbacks.replace_secret(found, actor=actor)
-    elif action == "save" and (done := editing.saved(http, form, "the callback URLs", http.path)):
+    elif action == "save" and (done := editing.saved(http, form, "the agent", http.path)):
         if found.callback_secret or not form.secret:
             return done
         secret = form.secret
         found.refresh_from_db()
-        form = CallbacksForm(None, found)
+        form = AgentForm(None, found)
     return editing.page(
         http,
         "agent",

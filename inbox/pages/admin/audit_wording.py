@@ -162,9 +162,10 @@ def _plain(value: object) -> str:
 
 
 def _parts(configuration: dict[str, Any]) -> dict[str, Any]:
-    listed = ("channels", "routes", "rules")
+    listed = ("channels", "teams", "routes", "rules")
     return {
         **{f"channel {one['id']}": one for one in configuration["channels"]},
+        **{f"team {name}": one for name, one in configuration.get("teams", {}).items()},
         **{f"route {name}": one for name, one in configuration["routes"].items()},
         **{f"rule {one['name']}": one for one in configuration["rules"]},
         **{

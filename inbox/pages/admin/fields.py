@@ -13,11 +13,12 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 
 from askhuman import wire
 from inbox.models import Person
 from inbox.services.common.errors import Invalid
-from inbox.services.configuration import config_checks, config_files
+from inbox.services.configuration import config, config_checks, config_files, team_schema
 from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE
 
 _DAY = 86400
@@ -129,38 +130,99 @@ def choices_field(label: str, choices: list[tuple[str, str]], help_text: str = "
     )
 
 
-class _PeoplePicker(forms.Widget):
-    """The chosen people, and a box to find more in. static/js/admin-picker.js suggests them.
+class LocalMomentField(forms.CharField):
+    """A date and a time on the wall clock, as 2030-01-31T09:00."""
 
-    What is left typed in the box is sent too, so whole addresses can be pasted.
+    widget = forms.TextInput(attrs={"type": "datetime-local"})
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return team_schema.local_moment(value.strip()) if value else ""
+        except ValueError as error:
+            raise forms.ValidationError(f"{capfirst(str(error))}.") from None
+
+
+class TimeZoneField(forms.CharField):
+    """static/js/time-zones.js suggests them, and starts with the device's."""
+
+    widget = forms.TextInput(attrs={"list": "time-zones", "spellcheck": "false"})
+
+    def __init__(self, label: str = "Time zone", **options: Any) -> None:
+        super().__init__(label=label, **options)
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return team_schema.known_zone(value.strip()) if value else ""
+        except ValueError as error:
+            raise forms.ValidationError(f"{error}.") from None
+
+
+class _Picker(forms.Widget):
+    """What is chosen, and a box to find more in. static/js/admin-picker.js suggests them.
+
+    What is left typed in the box is sent too, so whole names can be pasted.
     """
+
+    placeholder = "Type a team's name"
+    no_match = "No team matches."
+
+    def __init__(self, suggestions: str, *, single: bool = False, repeats: bool = False) -> None:
+        super().__init__()
+        self.suggestions, self.single, self.repeats = suggestions, single, repeats
 
     def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> list[str]:
         assert isinstance(data, QueryDict)
-        typed = wire.storable(" ".join(data.getlist(name))).lower()
-        return list(dict.fromkeys(re.findall(r'(?:"[^"]*"|[^\s,;])+', typed)))
+        typed = self.spelled(wire.storable(" ".join(data.getlist(name))))
+        chosen = re.findall(r'(?:"[^"]*"|[^\s,;])+', typed)
+        return chosen if self.repeats else list(dict.fromkeys(chosen))
+
+    def spelled(self, typed: str) -> str:
+        return typed
+
+    def choices_of(self, chosen: list[str]) -> list[tuple[str, str]]:
+        return [(one, one) for one in chosen]
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        chosen: list[str] = list(value or ())
+        chosen: list[str] = [value] if value and isinstance(value, str) else list(value or ())
         context = {
             "name": name,
             "id": attrs["id"],
             "attributes": _attributes({**self.attrs, **attrs}),
+            "picker": self,
         }
         if len(chosen) > _MOST_CHECKBOXES:
             context["lines"] = "\n".join(chosen)
         else:
-            able = config_checks.able_to_answer().filter(email__in=chosen)
-            emails = set(able.values_list("email", flat=True))
-            choices = [(one, one if one in emails else f"{one} (cannot answer)") for one in chosen]
-            context["checkboxes"] = _checkboxes(name, choices, chosen)
+            context["checkboxes"] = _checkboxes(name, self.choices_of(chosen), chosen)
         return render_to_string("admin/picker.html", context)
 
 
-class PeopleField(forms.Field):
-    """A list of known people's email addresses."""
+class _PeoplePicker(_Picker):
+    placeholder = "Type a name or an address"
+    no_match = "Nobody who can answer matches."
 
-    widget = _PeoplePicker
+    def spelled(self, typed: str) -> str:
+        return typed.lower()
+
+    def choices_of(self, chosen: list[str]) -> list[tuple[str, str]]:
+        able = config_checks.able_to_answer().filter(email__in=chosen)
+        emails = set(able.values_list("email", flat=True))
+        return [(one, one if one in emails else f"{one} (cannot answer)") for one in chosen]
+
+
+class PeopleField(forms.Field):
+    """A list of known people's email addresses. `suggestions` names a URL."""
+
+    single = False
+
+    def __init__(
+        self, *, suggestions: str = "settings_suggest_people", repeats: bool = False, **options: Any
+    ) -> None:
+        picker = _PeoplePicker(suggestions, single=self.single, repeats=repeats)
+        super().__init__(widget=picker, **options)
 
     def validate(self, value: list[str]) -> None:
         known = set(Person.objects.real().filter(email__in=value).values_list("email", flat=True))
@@ -169,3 +231,43 @@ class PeopleField(forms.Field):
                 f"Nobody has the address {unknown[0][:80]}. Untick it, and pick from the "
                 "suggestions or add them under People."
             )
+
+
+class PersonField(PeopleField):
+    """One known person's address, or None."""
+
+    single = True
+
+    def clean(self, value: Any) -> str | None:
+        return _only_one(super().clean(value))
+
+
+class TeamsField(forms.Field):
+    """A list of teams' names."""
+
+    single = False
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=_Picker("settings_suggest_teams", single=self.single), **options)
+
+    def validate(self, value: list[str]) -> None:
+        teams = config.current().teams if value else {}
+        if unknown := [name for name in value if name not in teams]:
+            raise forms.ValidationError(
+                f"No team is named {unknown[0][:80]}. Untick it, and pick from the suggestions."
+            )
+
+
+class TeamField(TeamsField):
+    """One team's name, or None."""
+
+    single = True
+
+    def clean(self, value: Any) -> str | None:
+        return _only_one(super().clean(value))
+
+
+def _only_one(chosen: list[str]) -> str | None:
+    if len(chosen) > 1:
+        raise forms.ValidationError("Pick only one.")
+    return chosen[0] if chosen else None

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Case, Q, When
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from askhuman import text, wire
+from inbox.models import Person
 from inbox.pages.guards import SignedInRequest
-from inbox.services.configuration import config_checks
+from inbox.services.configuration import config, config_checks
 
 PAGE_SIZE = 50
 _SUGGESTIONS = 8
@@ -33,9 +34,12 @@ def page_of(http: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page[Any]:
 
 
 def suggest_people(http: SignedInRequest) -> HttpResponse:
-    """Those who can answer, and have each typed word in their name or address."""
+    return people_suggested(http, config_checks.able_to_answer())
+
+
+def people_suggested(http: HttpRequest, people: QuerySet[Person]) -> HttpResponse:
+    """Those who have each typed word in their name or address."""
     words = search_words(http)
-    people = config_checks.able_to_answer()
     for word in words:
         # Not `icontains`, which on SQLite ignores the case only of ASCII letters.
         people = people.filter(Q(email__contains=word) | Q(name__iregex=re.escape(word)))
@@ -43,5 +47,12 @@ def suggest_people(http: SignedInRequest) -> HttpResponse:
     starts = Q(email__startswith=typed) | Q(name__istartswith=typed)
     best = people.order_by(Case(When(starts, then=0), default=1), "email")
     found = best.values_list("email", "name")[:_SUGGESTIONS]
-    items = [{"email": email, "name": text.visible(name)} for email, name in found]
+    items = [{"value": email, "name": text.visible(name)} for email, name in found]
     return JsonResponse({"items": items})
+
+
+def suggest_teams(http: SignedInRequest) -> HttpResponse:
+    words = search_words(http)
+    found = [name for name in config.current().teams if matches(words, name)]
+    found.sort(key=lambda name: (not name.lower().startswith(" ".join(words)), name))
+    return JsonResponse({"items": [{"value": name} for name in found[:_SUGGESTIONS]]})

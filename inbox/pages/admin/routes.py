@@ -8,15 +8,16 @@ from django.http import HttpResponse, QueryDict
 from inbox.models import Agent
 from inbox.pages.admin import editing, fields, listing
 from inbox.pages.admin.editing import Draft, PartForm
-from inbox.pages.admin.fields import DurationField, PeopleField, choices_field
+from inbox.pages.admin.fields import DurationField, PeopleField, TeamsField, choices_field
+from inbox.pages.admin.route_preview import PreviewForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services.common.errors import Conflict, NotFound
+from inbox.services.common.errors import Conflict, Invalid, NotFound, validated
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import MAX_STEPS, Route, Step
 from inbox.services.delivery import advice
 from inbox.services.schemas.errors import InvalidField
 
-_STEP_FIELDS = ("after_seconds", "channels", "people")
+_STEP_FIELDS = ("after_seconds", "channels", "people", "teams", "on_call", "requester")
 
 
 def _channel_choices() -> list[tuple[str, str]]:
@@ -58,6 +59,11 @@ class RouteForm(PartForm):
     link_only = forms.BooleanField(
         label="Send only a link", required=False, help_text="Notices show none of the request."
     )
+    exclude_requester = forms.BooleanField(
+        label="The requester may not approve",
+        required=False,
+        help_text="Agents must then say for whom they ask.",
+    )
     every_agent = forms.BooleanField(label="Every agent may name this route", required=False)
 
     def __init__(self, data: QueryDict | None, name: str, initial: dict[str, Any]) -> None:
@@ -71,10 +77,16 @@ class RouteForm(PartForm):
         self.fields["agents"] = choices_field(
             "Agents that may", [(one, one) for one in agents], "Rules can send any agent here."
         )
+        self.has_teams = bool(config.current().teams)
         channels = _channel_choices()
         for index, number in enumerate(self.numbers):
             self.fields[f"channels-{number}"] = choices_field("Channels", channels)
             self.fields[f"people-{number}"] = PeopleField(label="People", required=False)
+            self.fields[f"teams-{number}"] = TeamsField(label="Teams", required=False)
+            self.fields[f"on_call-{number}"] = TeamsField(label="On call in", required=False)
+            self.fields[f"requester-{number}"] = forms.BooleanField(
+                label="Ask the requester", required=False
+            )
             if index:
                 self.fields[f"after_seconds-{number}"] = DurationField(
                     label="Starts after", help_text="Counted from when the agent asked."
@@ -103,6 +115,9 @@ class RouteForm(PartForm):
                 if after <= earlier:
                     self.add_error(name, "Give a longer time than the step before has.")
                 earlier = after
+        asks_requester = any(self.cleaned_data[f"requester-{number}"] for number in self.numbers)
+        if asks_requester and self.cleaned_data["exclude_requester"]:
+            self.add_error("exclude_requester", "A step asks the requester. Untick one of the two.")
 
     def apply(self, draft: Draft, actor: str) -> None:
         given = self.cleaned_data
@@ -110,11 +125,15 @@ class RouteForm(PartForm):
         self.path = ("routes", name)
         if not self.route_name and name in draft["routes"]:
             raise InvalidField((*self.path, "name"), "Another route has this name.")
+        draft["routes"][name] = self.typed_route()
+
+    def typed_route(self) -> dict[str, Any]:
+        given = self.cleaned_data
         steps = [
             {one: given[key] for one in _STEP_FIELDS if (key := f"{one}-{number}") in given}
             for number in self.numbers
         ]
-        draft["routes"][name] = {
+        return {
             **{one: given[one] for one in Route.model_fields if one in given},
             "steps": steps,
             "agents": None if given["every_agent"] else given["agents"],
@@ -142,7 +161,7 @@ def route_list(http: SignedInRequest) -> HttpResponse:
     found = [
         (name, route)
         for name, route in configuration.routes.items()
-        if listing.matches(words, name, route.description, *route.people)
+        if listing.matches(words, name, route.description, *route.people, *route.teams)
     ]
     page = listing.page_of(http, found)
     routes = [(name, route, [_step_in_words(one) for one in route.steps]) for name, route in page]
@@ -153,7 +172,13 @@ def route_list(http: SignedInRequest) -> HttpResponse:
 def _step_in_words(step: Step) -> str:
     when = f"After {fields.duration_text(step.after_seconds)}" if step.after_seconds else "At once"
     where = f"by {advice.few_of(step.channels)}" if step.channels else "in the inbox"
-    return f"{when}: {advice.few_of(step.people)} {where}" if step.people else f"{when}: {where}"
+    asked = [
+        *step.people,
+        *(f"the team {name}" for name in step.teams),
+        *(f"whoever is on call in {name}" for name in step.on_call),
+        *(["the requester"] if step.requester else []),
+    ]
+    return f"{when}: {advice.few_of(asked)} {where}" if asked else f"{when}: {where}"
 
 
 def route(http: SignedInRequest) -> HttpResponse:
@@ -169,4 +194,19 @@ def route(http: SignedInRequest) -> HttpResponse:
     elif removed := http.POST.get("remove_step"):
         form = form.with_steps([number for number in form.numbers if number != removed])
     what = f"the route {name or http.POST.get('name')}"
-    return editing.saved(http, form, what, "settings_routes") or editing.page(http, "route", form)
+    wants_preview = "preview" in http.POST
+    if not wants_preview and (done := editing.saved(http, form, what, "settings_routes")):
+        return done
+    preview = PreviewForm(editing.posted(http))
+    shown = _as_typed(form) if wants_preview else None if http.POST else saved
+    asked = preview.steps_of(shown) if shown else []
+    return editing.page(http, "route", form, preview=preview, asked=asked)
+
+
+def _as_typed(form: RouteForm) -> Route | None:
+    form.fields["name"].required = False
+    try:
+        return validated(Route, form.typed_route()) if form.is_valid() else None
+    except Invalid as refusal:
+        form.add_error(None, refusal.detail)
+        return None

@@ -32,6 +32,7 @@ urlpatterns = [
     _settings("/people/new", people.new_person, "settings_new_person"),
     _settings("/people/suggest", listing.suggest_people, "settings_suggest_people"),
     _settings("/people/<int:person_id>", people.person, "settings_person"),
+    _settings("/teams/suggest", listing.suggest_teams, "settings_suggest_teams"),
     _settings("/agents", agents.agent_list, "settings_agents"),
     _settings("/agents/<int:agent_id>", agents.agent, "settings_agent"),
     _settings("/rules", rules.rule_list, "settings_rules"),

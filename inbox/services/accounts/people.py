@@ -180,7 +180,8 @@ def set_away(
     elif until <= clock.now():
         raise Invalid("Give a time that is still to come.")
     if stand_in and (stand_in == person or not stand_in.is_active or stand_in.role == Role.AUDITOR):
-        raise Invalid(f"{stand_in.email} cannot stand in; choose someone else who can answer.")
+        problem = f"{stand_in.email} cannot stand in; choose someone else who can answer."
+        raise Invalid(problem, code="stand_in")
     _write(person, {"away_until": until, "stand_in": stand_in})
     detail = {"away_until": until and until.isoformat(), "stand_in": stand_in and stand_in.email}
     audit.record(EventType.PERSON_CHANGED, actor, email=person.email, **detail)

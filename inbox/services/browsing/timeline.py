@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Count, OuterRef, Subquery, Sum
+from django.utils.text import get_text_list
 
 from adapters import registry
 from askhuman import wire
 from inbox.models import Assignment, Delivery, Event, EventType, Presence, Request, clock
+from inbox.services.common import audit
 from inbox.services.lifecycle import access
 
 _MOST_LINES = 200
@@ -88,10 +90,15 @@ def _event_line(event: Event, request: Request) -> Line | None:
             return Line(at, "check", actor, words, note, "success")
         case EventType.REQUEST_ESCALATED:
             asked = ", ".join([*detail["people"], *detail["channels"]])
-            return Line(at, "chevron-up", "Escalated", f"to step {detail['step']}", asked)
+            words = f"to step {detail['step']}"
+            if because := detail.get("because"):
+                words += f", since {get_text_list(because, 'and')}"
+            return Line(at, "chevron-up", "Escalated", words, asked)
         case EventType.REQUEST_REROUTED:
             tone = "error" if detail.get("stranded") else ""
             note = " ".join(_rerouting(detail))
+            if actor == audit.SYSTEM:  # a shift began, or someone came back
+                return Line(at, "clock", "Rerouted", "automatically", note, tone)
             return Line(at, "settings", actor, "changed the settings", note, tone)
         case EventType.REQUEST_HANDED_OVER if detail.get("added"):
             return Line(at, "user", actor, f"added {detail['to']} as an approver", detail["note"])

@@ -83,10 +83,13 @@ class Viewer(NamedTuple):
         return "others" if entry.takes_answer else None
 
 
-def _open_and_notified(*columns: str) -> QuerySet[Request, Any]:
+def _newest_notifications() -> QuerySet[Request]:
     notifications = Request.objects.filter(kind="notification", settled_at__isnull=False)
-    newest = notifications.order_by("-settled_at")[:NEWEST_NOTIFICATIONS]
-    parts = (Request.objects.open(), Request.objects.filter(pk__in=newest))
+    return notifications.order_by("-settled_at")[:NEWEST_NOTIFICATIONS]
+
+
+def _open_and_notified(*columns: str) -> QuerySet[Request, Any]:
+    parts = (Request.objects.open(), Request.objects.filter(pk__in=_newest_notifications()))
     return parts[0].values_list(*columns).union(parts[1].values_list(*columns), all=True)
 
 
@@ -133,9 +136,18 @@ def entries(person_ids: Collection[int], ids: Collection[str] | None = None) -> 
     ]
 
 
+def _ids_for_member(reader: access.Reader) -> list[str]:
+    """What is `listed` and names them. In a large company that is a small part."""
+    named = Assignment.objects.filter(person=reader.person_id)
+    still_open = named.filter(request__settled_at=None).values_list("request", flat=True)
+    notified = named.filter(request__in=_newest_notifications()).values_list("request", flat=True)
+    return list(map(str, still_open.union(notified, all=True)))
+
+
 def tabs_of(viewer: Viewer) -> dict[Tab, list[Entry]]:
     tabs: dict[Tab, list[Entry]] = {"mine": [], "snoozed": [], "others": []}
-    for entry in sorted(entries([viewer.person_id])):
+    ids = _ids_for_member(viewer.reader) if viewer.reader.must_be_named else None
+    for entry in sorted(entries([viewer.person_id], ids)):
         if tab := viewer.tab_of(entry):
             tabs[tab].append(entry)
     return tabs

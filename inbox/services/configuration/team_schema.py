@@ -17,7 +17,7 @@ Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 
 
-def _zone(name: str) -> str:
+def known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -31,7 +31,7 @@ def _time_of_day(text: str) -> str:
     return text.zfill(5)
 
 
-def _local_moment(text: str) -> str:
+def local_moment(text: str) -> str:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -43,9 +43,9 @@ def _local_moment(text: str) -> str:
     return moment.isoformat(timespec="minutes")
 
 
-TimeZone = Annotated[str, AfterValidator(_zone)]
+TimeZone = Annotated[str, AfterValidator(known_zone)]
 TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
-LocalMoment = Annotated[str, AfterValidator(_local_moment)]
+LocalMoment = Annotated[str, AfterValidator(local_moment)]
 
 
 class Hours(wire.Input):

@@ -76,6 +76,7 @@ class _RouteReview:
     """Reads people once, however many routes name them."""
 
     def __init__(self, configuration: Config) -> None:
+        self._configuration = configuration
         self._sending = {
             one.id: one
             for one in configuration.channels
@@ -91,7 +92,7 @@ class _RouteReview:
 
     @cached_property
     def _able_count(self) -> int:
-        return config_checks.able_to_answer().count()
+        return config_checks.able_to_answer().exclude(role=Role.MEMBER).count()
 
     def _without_address(self, kind: str, emails: list[str]) -> list[str]:
         if kind not in self._with_address:
@@ -103,22 +104,50 @@ class _RouteReview:
         unable = sorted(email for email in route.people if email in self._unable)
         for email in unable:
             yield f"asks {email}, who is {self._unable[email]} and cannot answer"
-        if route.quorum > 1:
-            able = len(route.people) - len(unable) if route.is_private else self._able_count
-            if able < route.quorum:
-                yield f"needs {route.quorum} approvals, and only {able} can answer"
+        if route.quorum > 1 and (able := self._most_votes(route)) < route.quorum:
+            yield f"needs {route.quorum} approvals, and only {able} can answer"
         for step in route.steps:
+            yield from self._on_teams(step)
             for channel in filter(None, map(self._sending.get, step.channels)):
                 yield from self._on_channel(channel, step, route)
+
+    def _able_in(self, team_names: Iterable[str]) -> set[str]:
+        return {
+            one for one in self._configuration.members_of(team_names) if one not in self._unable
+        }
+
+    def _most_votes(self, route: Route) -> int:
+        named = {one for one in route.people if one not in self._unable}
+        named |= self._able_in(name for step in route.steps for name in step.teams)
+        on_call = {name for step in route.steps for name in step.on_call}
+        # One from each rota at a time.
+        count = len(named) + min(len(on_call), len(self._able_in(on_call) - named))
+        if any(step.requester for step in route.steps):
+            count += 1
+        if route.is_private or not named:
+            return count if route.is_private else count + self._able_count
+        members = Person.objects.filter(email__in=named, role=Role.MEMBER).count()
+        return count - len(named) + members + self._able_count
+
+    def _on_teams(self, step: Step) -> Iterator[str]:
+        for name in (*step.teams, *step.on_call):
+            if not self._able_in([name]):
+                yield f"asks the team {name}, which has nobody who can answer"
+        for name in step.on_call:
+            if self._configuration.teams[name].rota is None:
+                yield f"asks whoever is on call in {name}, which has no rota"
 
     def _on_channel(self, channel: Channel, step: Step, route: Route) -> Iterator[str]:
         if channel_settings.why_broken(channel):
             yield f"uses {channel.id}, which is broken"
             return
-        if not step.people and not channel_settings.has_destination(channel):
+        if not step.names_anyone and not channel_settings.has_destination(channel):
             yield f"uses {channel.id}, which has no destination of its own, and names nobody"
         kind = channel_settings.contact_kind(channel)
-        if kind and kind != EMAIL and (lacking := self._without_address(kind.name, step.people)):
-            yield f"cannot reach {few_of(lacking)} on {channel.id} without a {kind.label}"
-        if not route.people and (name := channel_settings.empty_sender_list(channel)):
+        if kind and kind != EMAIL:
+            members = sorted(self._able_in([*step.teams, *step.on_call]) - set(step.people))
+            if lacking := self._without_address(kind.name, [*step.people, *members]):
+                yield f"cannot reach {few_of(lacking)} on {channel.id} without a {kind.label}"
+        names_anyone = any(one.names_anyone for one in route.steps)
+        if not names_anyone and (name := channel_settings.empty_sender_list(channel)):
             yield f"uses {channel.id}, whose buttons nobody may press; set its {name}"

@@ -35,7 +35,7 @@ from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
 _MOST_NAMES = 5
-_GROUPED_BY = ("route_name", "route", "agent__owner__email", "agent__team")
+_GROUPED_BY = ("route_name", "route", "agent__owner__email", "agent__team", "agent__personal")
 # A request that was being stored while a change was saved has been committed by then.
 _SECOND_LOOK_SECONDS = 5
 
@@ -193,13 +193,18 @@ def _touched(change: Change) -> list[UUID]:
 
 
 def _affects(
-    change: Change, route_name: str, stored: str, owner: str | None, team: str | None
+    change: Change,
+    route_name: str,
+    stored: str,
+    owner: str | None,
+    team: str | None,
+    personal: bool,
 ) -> bool:
     try:
         copy = route_copy.parse(stored)
     except ValueError:
         return True  # so that the damaged request is named
-    now = route_copy.in_force(change.configuration, route_name, owner, team)
+    now = route_copy.in_force(change.configuration, route_name, owner, team, personal)
     if now and copy.following(now) != copy:
         return True
     if change.retyped_channels & copy.channels or change.teams & copy.teams:

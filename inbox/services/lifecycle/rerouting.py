@@ -64,7 +64,9 @@ class Outcome:
 def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
     """Call it in a transaction. Doing it again changes nothing."""
     still_open = Request.objects.open().filter(pk__in=ids).select_related("agent__owner")
-    still_open = still_open.only(*_READ_FIELDS, "agent__team", "agent__owner__email")
+    still_open = still_open.only(
+        *_READ_FIELDS, "agent__team", "agent__personal", "agent__owner__email"
+    )
     requests = list(still_open.select_for_update(no_key=True, of=["self"]).order_by("pk"))
     assignments = _by_request(Assignment.objects.filter(request__in=ids))
     notices = _by_request(

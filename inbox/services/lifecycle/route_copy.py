@@ -109,7 +109,7 @@ def of_route(route: Route) -> RouteCopy:
 
 
 def in_force(
-    configuration: Config, name: str, owner: str | None = None, team: str | None = None
+    configuration: Config, name: str, owner: str | None, team: str | None, personal: bool
 ) -> RouteCopy | None:
     """The route of this name now, for an agent with this owner. None if it has been deleted."""
     if name or not (owner or team):
@@ -121,9 +121,11 @@ def in_force(
         channels=tuple(one.id for one in channels if channel_settings.contact_kind(one)),
         people=(owner,) if owner else (),
         teams=(team,) if team else (),
+        requester=personal,  # for whom nobody stands in
     )
     return RouteCopy(steps=(step,))
 
 
 def for_agent(configuration: Config, name: str, agent: Agent) -> RouteCopy | None:
-    return in_force(configuration, name, agent.owner.email if agent.owner else None, agent.team_id)
+    owner = agent.owner.email if agent.owner else None
+    return in_force(configuration, name, owner, agent.team_id, agent.personal)

@@ -86,7 +86,9 @@ class _Finder:
                 self._add(staff, email, is_working=is_working)
 
     def _add_requester(self, staff: StepStaff) -> None:
-        if requester := self._people.get(self._requester or ""):
+        if self._excluded:  # by an earlier version of the route
+            staff.gaps.append(f"{self._excluded} is the requester")
+        elif requester := self._people.get(self._requester or ""):
             staff.asked.append(requester)
             staff.told.append(requester)
             staff.off_route.add(requester)
@@ -95,7 +97,7 @@ class _Finder:
 
     def _add(self, staff: StepStaff, email: str, *, is_working: bool = True) -> None:
         person = self._people.get(email)
-        if person is None:
+        if person is None or (staff.step.requester and email == self._requester):
             return
         if email == self._excluded:
             staff.gaps.append(f"{email} is the requester")

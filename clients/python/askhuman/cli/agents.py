@@ -16,7 +16,7 @@ from askhuman.client import AskHuman
 from askhuman.datadir import DataDir
 from askhuman.errors import AskHumanError
 from askhuman.integrations import claude_code
-from askhuman.transport.endpoints import variable
+from askhuman.transport.endpoints import login_in_use, variable
 
 _HOOK_RETRY_SECONDS = 5
 
@@ -81,7 +81,8 @@ def _hook_settings(
     # Whole paths, since Claude Code seldom runs in this environment or directory.
     command = [sys.executable, "-P", "-m", "askhuman"]
     command += ["--mode", options["mode"]] if options["mode"] else []
-    if not variable("BASE_URL"):
+    is_logged_in = login_in_use(None, None, options["mode"], options["data_dir"], None)
+    if not (variable("BASE_URL") or is_logged_in):
         command += ["--data-dir", str(DataDir(options["data_dir"]).path)]
     command += ["hook", "claude-code", "--timeout", str(timeout)]
     command += ["--recipient", recipient] if recipient else []

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from askhuman.cli import SERVER_COMMANDS, agents, answering, asking, run_on_server, talk
+from askhuman.cli import SERVER_COMMANDS, agents, answering, asking, login, run_on_server, talk
 from askhuman.errors import AskHumanError
 from askhuman.text import visible
 from askhuman.transport.endpoints import Mode
@@ -34,7 +34,7 @@ def _print_version(is_wanted: bool) -> None:
 def _options(
     mode: Annotated[
         Mode | None,
-        typer.Option(help="By default remote if a URL or key is set, and otherwise embedded."),
+        typer.Option(help="By default remote with a URL, a key or a login, else embedded."),
     ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(help="In place of ASKHUMAN_DATA_DIR, or of .askhuman.")
@@ -52,7 +52,7 @@ def _on_server(context: typer.Context) -> None:
     run_on_server(str(context.info_name), *context.args)
 
 
-for _module in (asking, answering, agents, talk):
+for _module in (asking, answering, agents, talk, login):
     _module.register(app)
 
 for _name, _summary in SERVER_COMMANDS.items():

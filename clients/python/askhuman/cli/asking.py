@@ -40,6 +40,9 @@ def _common_fields(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     context: Annotated[Text, typer.Option(help="Markdown, or - for standard input.")] = None,
     recipient: Annotated[Text, typer.Option(help="A route's alias.")] = None,
+    requested_by: Annotated[
+        Text, typer.Option(metavar="EMAIL", help="The person whom you work for.")
+    ] = None,
     urgency: Annotated[wire.Urgency | None, typer.Option()] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="When it expires; a day by default.")
@@ -64,6 +67,7 @@ def _common_fields(
         "question": question,
         "context": context and shared.text_or_stdin(context),
         "recipient": recipient,
+        "requested_by": requested_by,
         "urgency": urgency,
         "timeout_seconds": timeout,
         "conversation": conversation,

@@ -30,6 +30,8 @@ def ask(question: str, **fields: Unpack[calls.Fields]) -> wire.Answer:
     model = schemas.model_in(fields.get("form"))
     if model:
         fields["form"] = schemas.of_form(model)
+    if callable(find_requester := fields.get("requested_by")):
+        fields["requested_by"] = find_requester()  # the graph stores the question
     if fields.get("action"):
         fields.setdefault("kind", "approval")
     check = corrections.check_by(model) if model else None

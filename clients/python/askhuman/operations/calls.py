@@ -5,7 +5,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -19,6 +19,7 @@ from askhuman.errors import (
     HumanDeliveryError,
 )
 from askhuman.operations import schemas
+from askhuman.transport.endpoints import variable
 from askhuman.transport.exchange import (
     LEAST_POLL_SECONDS,
     Unavailable,
@@ -45,7 +46,7 @@ class CommonFields(TypedDict, total=False):
     metadata: Mapping[str, Any]
     attachments: Sequence[str | wire.Attachment | File]
     callback_url: str | None
-    requested_by: str | None
+    requested_by: str | Callable[[], str | None] | None  # a function is called for each request
 
 
 class ApprovalFields(CommonFields, total=False):
@@ -84,6 +85,13 @@ def creation(session: Session, question: str | Question, **fields: Unpack[Fields
     asked = question.model_dump() if isinstance(question, Question) else {"question": question}
     body: dict[str, Any] = {**asked, **fields}
     key = body.pop("idempotency_key", None)
+    requester = body.pop("requested_by", None)
+    if callable(requester):
+        requester = requester()
+    elif requester is None:
+        requester = variable("REQUESTED_BY")
+    if requester is not None:
+        body["requested_by"] = requester
     if model := schemas.model_in(body.get("form")):
         body["form"] = schemas.of_form(model)
     elif isinstance(body.get("form"), type):

@@ -11,6 +11,7 @@ import httpx
 from askhuman.datadir import DataDir
 from askhuman.errors import AskHumanError
 from askhuman.server_tree import manage_command
+from askhuman.transport import stored_login
 from askhuman.wire import Reply, Request
 
 Mode = Literal["embedded", "remote"]
@@ -57,6 +58,25 @@ def variable(name: str) -> str | None:
     return os.environ.get(f"ASKHUMAN_{name}", "").strip() or None
 
 
+def login_in_use(
+    base_url: str | None,
+    api_key: str | None,
+    mode: str | None,
+    data_dir: PathLike | None,
+    config: PathLike | None,
+) -> stored_login.Login | None:
+    """What `askhuman login` stored, unless anything else was chosen. Its key goes nowhere else."""
+    names_key = api_key is not None or variable("API_KEY")
+    if names_key or config or (mode or variable("MODE")) == "embedded":
+        return None
+    url = variable("BASE_URL") if base_url is None else base_url
+    if url is None:
+        is_local = data_dir or variable("DATA_DIR") or variable("CONFIG")
+        return None if is_local else stored_login.read()
+    login = stored_login.read()
+    return login if login and login.url == url.strip().rstrip("/") else None
+
+
 def choose(
     base_url: str | None,
     api_key: str | None,
@@ -65,6 +85,8 @@ def choose(
     config: PathLike | None,
     interactive: bool,
 ) -> Endpoint:
+    if login := login_in_use(base_url, api_key, mode, data_dir, config):
+        base_url, api_key = login.url, login.key
     url, key = base_url or variable("BASE_URL"), api_key or variable("API_KEY")
     # An empty argument is a secret that failed to load, not a wish for embedded mode.
     names_service = bool(url or key) or base_url is not None or api_key is not None
@@ -74,7 +96,7 @@ def choose(
     if mode == "remote":
         if config:
             raise AskHumanError("config is for embedded mode; a service has its own configuration.")
-        return Endpoint(_checked_url(url) if url else _served_socket(DataDir(data_dir)), key)
+        return Endpoint(checked_url(url) if url else _served_socket(DataDir(data_dir)), key)
     _check_can_embed(is_asked_for=mode is not None)
     from askhuman.transport.embedded import Embedded  # POSIX only
 
@@ -92,7 +114,7 @@ def _served_socket(data_dir: DataDir) -> Path:
 
 
 def _check_can_embed(*, is_asked_for: bool) -> None:
-    advice = "Set ASKHUMAN_BASE_URL and ASKHUMAN_API_KEY"
+    advice = "Set ASKHUMAN_BASE_URL and ASKHUMAN_API_KEY, or run `askhuman login URL`"
     if manage_command() is None:
         raise AskHumanError(
             f"{advice}. Embedded mode needs askhuman, not askhuman-client: to ask with no "
@@ -107,7 +129,7 @@ def _check_can_embed(*, is_asked_for: bool) -> None:
         )
 
 
-def _checked_url(url: str) -> httpx.URL:
+def checked_url(url: str) -> httpx.URL:
     try:
         parsed = httpx.URL(url.strip())
     except httpx.InvalidURL:
