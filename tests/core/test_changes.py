@@ -290,3 +290,14 @@ def test_an_approvers_correction_is_kept_and_a_repeat_is_not(change, ask, answer
     answered = answer_as(B, request, approved=True)
 
     assert answered.response.answer == f"{A}: At most 500\nAt most 50"
+
+
+@pytest.mark.parametrize("steps", [[], [step()]], ids=["deleted", "made public"])
+def test_a_leaver_does_not_get_a_routes_history_back(change, ask, agent, sees, steps):
+    change(step(A, B))
+    agent.cancel(request := ask())
+    change(step(B))
+
+    change(*steps)
+
+    assert (sees(A, request), sees(B, request)) == (False, True)

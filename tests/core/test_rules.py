@@ -193,3 +193,9 @@ def test_a_lookalike_slips_past_neither_a_text_nor_a_pattern(denied, spelling):
     ):
         assert decide(listed, {"env": spelling}).effect == "ask"
         assert decide(listed, {"env": "staging"}).effect == "allow"
+
+
+def test_a_pattern_can_insist_on_letter_case():
+    listed = [rule("deny", {"code": {"pattern": "(?-i:[a-z])"}}), rule("allow")]
+
+    assert [decide(listed, {"code": one}).effect for one in ("AB", "Ab")] == ["allow", "deny"]

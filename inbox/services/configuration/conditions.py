@@ -176,7 +176,7 @@ class _Check:
         if found is Match.YES and self._helps_agent:
             return max(_search(f"^(?:{pattern})$", text), Match.DOUBT)
         if found is Match.NO and not self._helps_agent:
-            return min(_search(f"(?i){pattern}", _folded(text)), Match.DOUBT)
+            return min(_search(f"(?i){pattern}", _plain(text)), Match.DOUBT)
         return found
 
     def _shell(self, patterns: list[str], line: str) -> Match:
@@ -251,8 +251,13 @@ def _equals(expected: Any, value: Any) -> Match:
 
 def _folded(text: str) -> str:
     """Many tools read "PROD " as "prod"."""
-    drawn = "".join(one for one in text if unicodedata.category(one) != "Cf")
-    return unicodedata.normalize("NFKC", drawn).strip().casefold()
+    return _plain(text).casefold()
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():
+        text = "".join(one for one in text if unicodedata.category(one) != "Cf")
+    return unicodedata.normalize("NFKC", text).strip()
 
 
 def _search(pattern: str, text: str) -> Match:

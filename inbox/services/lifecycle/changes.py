@@ -82,6 +82,8 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
         )
         if change.channels:  # a pause was asked for by the provider that they pointed at before
             ChannelState.objects.filter(pk__in=change.channels).update(paused_until=None)
+        for name in difference.routes.touched():
+            _keep_leavers_out(name, before, after)
         effects += _silenced_routes(before, after)
         effects += _in_words(_reroute(change))
         if ended := grants.revoke_unfounded(after, actor=actor):
@@ -232,6 +234,18 @@ def _reroute(change: Change) -> list[Outcome]:
             for request_id in batch:
                 faults.attempt(request_id, reroute)
     return outcomes
+
+
+def _keep_leavers_out(name: str, before: Config, after: Config) -> None:
+    """Only a private route hides its ended requests from those who were taken off it."""
+    old, new = before.routes.get(name), after.routes.get(name)
+    if old and old.is_private and not (new and new.is_private):
+        on_route = old.people | before.members_of(old.teams)
+        Assignment.objects.filter(
+            request__route_name=name,
+            request__settled_at__isnull=False,
+            reason__in=(Assignment.Reason.STEP, Assignment.Reason.HANDED),
+        ).exclude(person__email__in=on_route).delete()
 
 
 def _silenced_routes(before: Config, after: Config) -> list[str]:
