@@ -1,0 +1,41 @@
+"""The service as a gateway on another machine, or in another process, reaches it."""
+
+import uuid
+
+from askhuman import wire
+from askhuman.operations import calls
+from askhuman.transport.exchange import send
+from askhuman.transport.session import Session
+from askhuman.transport.steps import Call
+from askhuman.wire import JsonObject
+
+_MOST_NOTES = 1000
+
+
+class RemoteApprovals:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._notes: dict[str, JsonObject] = {}
+
+    async def present(self, question: wire.Question) -> wire.Request:
+        body = question.model_dump(exclude_defaults=True)
+        return await self._send(Call("POST", "/v1/calls", body, key=str(uuid.uuid4())))
+
+    async def wait(self, request: wire.Request, seconds: float) -> wire.Request:
+        steps = calls.outcome(self._session, request, wait_timeout=seconds)
+        return await self._session.run_async(steps)
+
+    async def redeem(self, request_id: str, call: wire.Redemption, key: str) -> None:
+        path = f"/v1/requests/{calls.segment(request_id)}/redeem"
+        await self._send(Call("POST", path, call, key=key))
+
+    async def keep(self, key: str, note: JsonObject) -> None:
+        self._notes[key] = note
+        if len(self._notes) > _MOST_NOTES:
+            del self._notes[next(iter(self._notes))]
+
+    async def take(self, key: str) -> JsonObject | None:
+        return self._notes.pop(key, None)
+
+    async def _send(self, call: Call) -> wire.Request:
+        return await self._session.run_async(send(self._session, call, wire.Request))

@@ -1,0 +1,163 @@
+"""The MCP servers behind the hosted gateway: their settings, and the secrets in those."""
+
+import ipaddress
+import json
+import os
+import re
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from django.db.models import QuerySet
+from pydantic import AfterValidator, Field
+
+from askhuman import wire
+from askhuman.text import MASK
+from inbox.models import gateway as tables
+from inbox.services.common import vault
+from inbox.services.common.errors import Unavailable
+from inbox.services.schemas.errors import InvalidField
+
+_ENV = "env:"
+_SECRET_FIELDS = {"url", "headers"}
+_OWN_HEADERS = ("host", "accept", "connection", "transfer-encoding", "last-event-id")
+_PRIVATE_DOMAINS = (".internal", ".local", ".svc", ".localhost")
+_PLAIN_PATH = re.compile(r"(/[a-z][a-z_.-]{0,18}\d?)*/?")
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(wire.UPSTREAM_NAME, value):
+        raise ValueError(f"{value[:80]!r} cannot be a name. {wire.UPSTREAM_NAME_ADVICE}")
+    return value
+
+
+UpstreamName = Annotated[str, AfterValidator(_name)]
+
+
+class Upstream(wire.Input):
+    url: str
+    headers: dict[str, str] = {}
+    agents: list[str] | None = Field(None, description="Who may use it; null for every agent.")
+    hold_seconds: float = Field(wire.GATEWAY_HOLD_SECONDS, ge=0, le=86400)
+    timeout_seconds: float = Field(wire.GATEWAY_TIMEOUT_SECONDS, gt=0, le=86400)
+
+    def is_open_to(self, agent_name: str) -> bool:
+        return self.agents is None or agent_name in self.agents
+
+
+def _masked_url(url: str) -> str:
+    """Some servers take their secret in the URL, so only a path of plain words is shown."""
+    parts = urlsplit(url)
+    if url.startswith(_ENV) or (_PLAIN_PATH.fullmatch(parts.path) and not parts.query):
+        return url
+    return f"{parts.scheme}://{parts.netloc}/{MASK}"
+
+
+def masked(upstream: Upstream) -> dict[str, Any]:
+    shown = {**upstream.model_dump(exclude_defaults=True), "url": _masked_url(upstream.url)}
+    if upstream.headers:
+        shown["headers"] = {
+            name: value if value.startswith(_ENV) else MASK
+            for name, value in upstream.headers.items()
+        }
+    return shown
+
+
+def accepted(name: str, given: Upstream, saved: Upstream | None, *, on_host: bool) -> Upstream:
+    """What to store, with masked secrets restored.
+
+    A secret or a variable is kept only while it goes where it went before. Otherwise an admin
+    who cannot read it could have it sent to a server of their own.
+    """
+    path = ("upstreams", name)
+    if saved and given.url in (saved.url, _masked_url(saved.url)):
+        url, kept = saved.url, saved.headers
+    else:
+        url, kept = given.url, {}
+        if problem := _value_problem(url, on_host=on_host) or _url_problem(url):
+            raise InvalidField((*path, "url"), problem)
+    headers = {}
+    for header, value in given.headers.items():
+        if header in kept and value in (MASK, kept[header]):
+            value = kept[header]
+        elif problem := _header_problem(header) or _value_problem(value, on_host=on_host):
+            raise InvalidField((*path, "headers", header), problem)
+        headers[header] = value
+    return given.model_copy(update={"url": url, "headers": headers})
+
+
+def _value_problem(value: str, *, on_host: bool) -> str | None:
+    if MASK in value:
+        return "This must be given again, since the destination is new."
+    if not re.fullmatch("[!-~]([ -~]*[!-~])?", value):
+        return "This is empty or holds a stray character; copy it again."
+    if value.startswith(_ENV) and not re.fullmatch(rf"{_ENV}[\w.-]+", value):
+        return f"Follow {_ENV} with a variable's name alone: {_ENV}TOKEN."
+    if value.startswith(_ENV) and not on_host:
+        return f"Only `askhuman configure`, on the host, can set up {_ENV}."
+    return None
+
+
+def _header_problem(header: str) -> str | None:
+    if not re.fullmatch(r"[\w-]+", header, re.ASCII):
+        return "A header's name has only letters, digits and dashes."
+    if header.lower() in _OWN_HEADERS or header.lower().startswith(("mcp-", "content-")):
+        return "The gateway sets this header itself."
+    return None
+
+
+def _url_problem(url: str) -> str | None:
+    if url.startswith(_ENV):
+        return None
+    try:
+        parts = urlsplit(url)
+        is_url = parts.scheme in ("http", "https") and parts.port != 0 and " " not in url
+    except ValueError:
+        return "This is not a URL."
+    if not is_url or not parts.hostname:
+        return "Give the server's whole URL, starting with https://."
+    if "@" in parts.netloc:
+        return "Put credentials in a header, not before the host."
+    if parts.scheme == "http" and not _is_private(parts.hostname):
+        return "It must start with https://, except on a private network."
+    return None
+
+
+def _is_private(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return bool(re.fullmatch(r"[a-z][\w-]*", host)) or host.endswith(_PRIVATE_DOMAINS)
+    return address.is_private and not address.is_link_local
+
+
+def destination(upstream: Upstream) -> tuple[str, dict[str, str]]:
+    """Its URL and headers, with the host's variables read."""
+    headers = {name.lower(): _resolved(value) for name, value in upstream.headers.items()}
+    return _resolved(upstream.url), headers
+
+
+def _resolved(value: str) -> str:
+    if not value.startswith(_ENV):
+        return value
+    if (variable := value.removeprefix(_ENV)) not in os.environ:
+        raise Unavailable(f"This server is not set up: the variable {variable} is not set.")
+    return os.environ[variable].strip()
+
+
+def read_rows(rows: QuerySet[tables.Upstream]) -> dict[str, Upstream]:
+    return {
+        row.name: Upstream.model_construct(
+            agents=row.agents,
+            hold_seconds=row.hold_seconds,
+            timeout_seconds=row.timeout_seconds,
+            **json.loads(vault.decrypt(row.secrets)),
+        )
+        for row in rows
+    }
+
+
+def row(name: str, upstream: Upstream) -> tables.Upstream:
+    secrets = vault.encrypt(upstream.model_dump_json(include=_SECRET_FIELDS))
+    return tables.Upstream(
+        name=name, secrets=secrets, **upstream.model_dump(exclude=_SECRET_FIELDS)
+    )
