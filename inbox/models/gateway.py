@@ -1,7 +1,7 @@
 from django.db import models
 
 from inbox.models import clock
-from inbox.models.agent import Agent
+from inbox.models.agent import Agent, Key
 from inbox.models.configuration import Part
 from inbox.models.fields import JSONText
 
@@ -11,6 +11,7 @@ class Upstream(Part):
 
     secrets = models.TextField()  # encrypted: its URL and headers
     agents = JSONText(null=True)  # by name, as on a route
+    open_to_members = models.BooleanField(default=False)
     hold_seconds = models.FloatField()
     timeout_seconds = models.FloatField()
 
@@ -22,3 +23,21 @@ class CallNote(models.Model):
     key = models.TextField(db_index=True)
     note = JSONText()
     created_at = models.DateTimeField(default=clock.now, db_index=True)
+
+
+class OAuthClient(models.Model):
+    """An MCP host that registered itself. That gives it nothing until a person consents."""
+
+    id = models.TextField(primary_key=True)
+    registration = models.TextField()  # encrypted, since it may hold a secret
+    created_at = models.DateTimeField(default=clock.now, db_index=True)
+
+
+class OAuthGrant(models.Model):
+    """A person's consent to one host. It lives as long as its key."""
+
+    key = models.OneToOneField(Key, models.CASCADE, primary_key=True, related_name="+")
+    client = models.ForeignKey(OAuthClient, models.PROTECT, related_name="grants")
+    # Each code or refresh token carries the number that it is good for, and raises it.
+    round = models.IntegerField(default=0)
+    renewed_at = models.DateTimeField(default=clock.now)

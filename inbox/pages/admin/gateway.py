@@ -51,6 +51,11 @@ class UpstreamForm(PartForm):
         required=False,
         help_text="Names, with commas between them. Empty for every agent.",
     )
+    open_to_members = forms.BooleanField(
+        label="Every agent includes members' personal agents",
+        required=False,
+        help_text="A member then approves their own agent's calls, unless a rule names a route.",
+    )
     hold_seconds = forms.FloatField(
         label="Seconds to hold a call",
         help_text="While a person decides. Keep it under the host's time-out.",
@@ -69,6 +74,7 @@ class UpstreamForm(PartForm):
             "url": shown["url"],
             "headers": "\n".join(map(": ".join, shown.get("headers", {}).items())),
             "agents": ", ".join(upstream.agents or ()),
+            "open_to_members": upstream.open_to_members,
             "hold_seconds": f"{upstream.hold_seconds:g}",
             "timeout_seconds": f"{upstream.timeout_seconds:g}",
         }

@@ -15,9 +15,9 @@ from askhuman.gateway.gate import Gate
 from askhuman.gateway.messages import Call, Malformed
 from askhuman.wire import JsonObject
 from inbox.models import Agent
-from inbox.protocols.endpoint import mcp_agent
 from inbox.protocols.gateway.relay import Host, Relay
 from inbox.protocols.gateway.upstream import EVENTS
+from inbox.protocols.oauth.caller import mcp_agent
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.common import vault
@@ -35,7 +35,7 @@ _open: Counter[int] = Counter()
 def _look_up(scope: Scope, name: str) -> tuple[Agent, Upstream]:
     agent = mcp_agent(scope)
     settings = config.current().upstreams.get(name)
-    if settings is None or not settings.is_open_to(agent.name):
+    if settings is None or not settings.is_open_to(agent):
         raise NotFound(f"This agent has no server named {name[:80]!r}.")
     upstreams.destination(settings)  # refuses, if a variable is missing
     vault.data_key()  # read here, so that the event loop finds it in memory

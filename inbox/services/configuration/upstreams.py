@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from askhuman import wire
 from askhuman.text import MASK
+from inbox.models import Agent, Role
 from inbox.models import gateway as tables
 from inbox.services.common import vault
 from inbox.services.common.errors import Unavailable
@@ -37,11 +38,16 @@ class Upstream(wire.Input):
     url: str
     headers: dict[str, str] = {}
     agents: list[str] | None = Field(None, description="Who may use it; null for every agent.")
+    open_to_members: bool = False
     hold_seconds: float = Field(wire.GATEWAY_HOLD_SECONDS, ge=0, le=86400)
     timeout_seconds: float = Field(wire.GATEWAY_TIMEOUT_SECONDS, gt=0, le=86400)
 
-    def is_open_to(self, agent_name: str) -> bool:
-        return self.agents is None or agent_name in self.agents
+    def is_open_to(self, agent: Agent) -> bool:
+        if self.agents is not None:
+            return agent.name in self.agents
+        # Anyone who signs in may be a member, and would approve their own agent's calls.
+        is_members = agent.personal and agent.owner is not None and agent.owner.role == Role.MEMBER
+        return self.open_to_members or not is_members
 
 
 def _masked_url(url: str) -> str:
@@ -148,6 +154,7 @@ def read_rows(rows: QuerySet[tables.Upstream]) -> dict[str, Upstream]:
     return {
         row.name: Upstream.model_construct(
             agents=row.agents,
+            open_to_members=row.open_to_members,
             hold_seconds=row.hold_seconds,
             timeout_seconds=row.timeout_seconds,
             **json.loads(vault.decrypt(row.secrets)),
