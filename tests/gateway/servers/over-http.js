@@ -16,8 +16,16 @@ function newSession() {
       return child.start();
     },
   });
-  child.onmessage = (message) => http.send(message).catch(() => {});
-  http.onmessage = (message) => child.send(message);
+  // Standard output does not say which request a message belongs to, so take the latest.
+  let relatedRequestId;
+  http.onmessage = (message) => {
+    if (message.method && "id" in message) relatedRequestId = message.id;
+    return child.send(message);
+  };
+  child.onmessage = (message) => {
+    if (!message.method) relatedRequestId = undefined;
+    http.send(message, { relatedRequestId }).catch(() => {});
+  };
   http.onclose = () => child.close();
   return http;
 }
