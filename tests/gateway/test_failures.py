@@ -20,6 +20,7 @@ from tests.gateway.rig import (
     variables_of,
 )
 from tests.support.programs import eventually, free_port
+from tests.support.server import clean_environment
 
 ALLOW = [rule("shop.*", "allow")]
 ACCEPT = {"Accept": "application/json, text/event-stream"}
@@ -64,7 +65,7 @@ def test_a_pending_call_rejoins_from_another_connection(hosted, service, caller,
 
 @pytest.mark.both_stores
 def test_identical_calls_at_once_ask_once_and_run_once(hosted, service, caller, shop):
-    hosted(rules=[], hold_seconds=3)
+    hosted(rules=[])
     with connected(http_client(f"{service.url}/mcp/shop", caller.key)) as host:
         held = set()
 
@@ -77,7 +78,8 @@ def test_identical_calls_at_once_ask_once_and_run_once(hosted, service, caller, 
         calls = [begin(number) for number in range(5)]
         eventually(lambda: len(held) == 5)
         service.admin.answer(asked(caller), approved=True)
-        assert [call.result(60).is_error for call in calls].count(False) == 1
+        told = sorted(text_of(call.result(60))[:17] for call in calls)
+        assert told == ["An identical call"] * 4 + ["refund is done."]
         assert shop.ran() == [("refund", {"amount": 901})]
 
         hosted()
@@ -152,7 +154,7 @@ def test_a_failing_upstream_is_named_and_its_credentials_are_not(hosted, caller)
 )
 def test_the_command_says_what_is_wrong(options, advice):
     command = [gateway_command("")[0], "gateway", *options]
-    done = subprocess.run(command, capture_output=True, text=True, env={"COLUMNS": "200"})
+    done = subprocess.run(command, capture_output=True, text=True, env=clean_environment(COLUMNS="200"))
     assert done.returncode
     assert advice in done.stderr
 

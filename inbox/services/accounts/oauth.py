@@ -49,8 +49,9 @@ class Ticket(BaseModel):
 
 def opened(token: str, use: Use) -> Ticket | None:
     """None unless this service sealed it for this use, and it is still in time."""
+    sealed = token.removeprefix(PREFIX)
     try:
-        ticket = Ticket.model_validate_json(vault.decrypt(token.removeprefix(PREFIX) + "=="))
+        ticket = Ticket.model_validate_json(vault.decrypt(sealed + "=" * (-len(sealed) % 4)))
     except (InvalidToken, ValidationError, ValueError):
         return None
     return ticket if ticket.use == use and ticket.expires_at > time.time() else None
