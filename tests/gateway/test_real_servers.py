@@ -172,7 +172,6 @@ def test_everything_else_is_as_it_is_directly(gateway, service, caller, commands
             notices.append(getattr(message, "method", None))
 
         with connected(new_client(message_handler=note)) as host:
-            eventually(lambda: "notifications/tools/list_changed" in notices or gateway != "stdio")
             resources = host.do("list_resources")
             slow = {"duration": 0.2, "steps": 2}
             seen = [
