@@ -8,7 +8,7 @@ const [command, ...args] = process.argv.slice(2);
 const sessions = new Map();
 
 function newSession() {
-  const child = new StdioClientTransport({ command, args });
+  const child = new StdioClientTransport({ command, args, env: process.env });
   const http = new StreamableHTTPServerTransport({
     sessionIdGenerator: randomUUID,
     onsessioninitialized: (id) => {
