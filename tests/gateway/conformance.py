@@ -14,9 +14,10 @@ import sys
 import tempfile
 from argparse import ArgumentParser
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.gateway import rig
-from tests.support.programs import free_port
+from tests.support.programs import free_port, is_listening
 from tests.support.server import Service
 
 
@@ -50,6 +51,8 @@ def main():
     parser.add_argument("url")
     parser.add_argument("--node", default="node")
     options = parser.parse_args()
+    if not is_listening(urlsplit(options.url).port):
+        parser.error("nothing listens at that URL")  # some checks pass against no server at all
     with tempfile.TemporaryDirectory() as folder, Service(folder) as service:
         service.serve()
         rules = [rig.rule("suite.*", "allow")]

@@ -122,6 +122,8 @@ def test_a_session_and_a_server_are_only_for_their_own_agents(session, hosted, s
     listing, other = message("tools/list"), service.agent
     assert other.post("/mcp/shop", json=listing, headers=session).status_code == 404
     assert caller.post("/mcp/shop", json=listing, headers=session).status_code == 200
+    foreign = {**session, "Origin": "https://other.example.com"}
+    assert caller.post("/mcp/shop", json=listing, headers=foreign).status_code == 403
     with caller.stream("GET", "/mcp/shop", headers=session) as stream:
         assert stream.status_code == 200
         hosted(agents=[other.name])

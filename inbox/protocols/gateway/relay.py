@@ -27,7 +27,7 @@ from inbox.services.intake import calls
 
 _SESSION = "mcp-session-id"
 _PARAMETER = "mcp-param-"
-_PASSED_ON = ("accept", "content-type", "last-event-id", "origin", "traceparent", "tracestate")
+_PASSED_ON = ("accept", "content-type", "last-event-id", "traceparent", "tracestate")
 
 
 class Host:
@@ -38,15 +38,15 @@ class Host:
         self.headers: dict[str, str] = {}
         self.is_streaming = self.is_done = False
 
-    async def event(self, raw: bytes) -> None:
+    async def event(self, raw: bytes, content_type: str = EVENTS) -> None:
         if not self.is_streaming:
             self.is_streaming = True
-            await self._start(200, {"content-type": EVENTS, "x-accel-buffering": "no"})
+            await self._start(200, {"content-type": content_type, "x-accel-buffering": "no"})
         await self._send({"type": "http.response.body", "body": raw, "more_body": True})
 
     async def reply(self, message: JsonObject, status: int = 200) -> None:
         if self.is_streaming:
-            await self.event(Part.of(message).raw)
+            await self.event(b"\n\n" + Part.of(message).raw)  # after an event that was cut off
             return await self.end()
         return await self.end(status, to_json(message))
 
@@ -110,10 +110,11 @@ class Relay:
             async with upstream.exchange(self._settings, method, self._headers, message) as got:
                 if session := got.headers.get(_SESSION):
                     self._host.headers[_SESSION] = self._hosts_session(session)
-                if got.content_type == EVENTS and got.ok:
-                    await self._host.event(b"")
-                    async for part in upstream.parts(got):
-                        await self._host.event(part.raw)
+                is_listening = message is not None and message.get("method") == messages.LISTEN
+                if got.ok and (got.content_type == EVENTS or is_listening):
+                    await self._host.event(b"", got.content_type)
+                    async for chunk in got.content.iter_any():
+                        await self._host.event(chunk)
                     return await self._host.end()
                 return await self._pass_body(got, request_id)
         except UpstreamFailed as failure:
@@ -190,7 +191,7 @@ class Relay:
             await self._host.reply({**reply, "id": admitted.message["id"]}, got.status)
 
     async def ask_upstream(self, request: JsonObject) -> JsonObject:
-        kept = (_SESSION, "mcp-protocol-version", "origin")
+        kept = (_SESSION, "mcp-protocol-version")
         headers = {"accept": f"{JSON}, {EVENTS}", "content-type": JSON}
         headers |= messages.routing_headers(request)
         headers |= {name: self._headers[name] for name in kept if name in self._headers}

@@ -21,7 +21,7 @@ from inbox.protocols.oauth.caller import mcp_agent
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.common import vault
-from inbox.services.common.errors import DATABASE_FAILURES, Invalid, NotFound, Refusal, TooMany
+from inbox.services.common.errors import DATABASE_FAILURES, Forbidden, Invalid, NotFound, Refusal, TooMany
 from inbox.services.configuration import config, upstreams
 from inbox.services.configuration.upstreams import Upstream
 from inbox.services.schemas import json_input
@@ -34,12 +34,19 @@ _open: Counter[int] = Counter()
 
 def _look_up(scope: Scope, name: str) -> tuple[Agent, Upstream]:
     agent = mcp_agent(scope)
+    _check_origin(Headers(scope=scope).get("origin", ""))
     settings = config.current().upstreams.get(name)
     if settings is None or not settings.is_open_to(agent):
         raise NotFound(f"This agent has no server named {name[:80]!r}.")
     upstreams.destination(settings)  # refuses, if a variable is missing
     vault.data_key()  # read here, so that the event loop finds it in memory
     return agent, settings
+
+
+def _check_origin(origin: str) -> None:
+    """The protocol requires this of a server, and the upstream no longer sees who called."""
+    if origin.startswith("http") and not f"{config.public_url()}/".startswith(f"{origin}/"):
+        raise Forbidden("A page on another site cannot call the gateway.")
 
 
 @lru_cache(maxsize=1024)
@@ -77,7 +84,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         return await host.reply(messages.error(request_id, problem.code, str(problem)), 400)
     work = relay.call(call) if call else relay.pass_on(scope["method"], message)
     ends: list[Callable[[], Coroutine[Any, Any, None]]] = [partial(_hang_up, receive, host)]
-    if scope["method"] == "GET" or method == "subscriptions/listen":
+    if scope["method"] == "GET" or method == messages.LISTEN:
         ends.append(partial(_loss_of_access, caller))
     _open[agent.pk] += 1
     try:

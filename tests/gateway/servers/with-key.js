@@ -4,7 +4,9 @@ import { createServer, request } from "node:http";
 const [url, key] = process.argv.slice(2);
 
 createServer((incoming, outgoing) => {
-  const headers = [...incoming.rawHeaders, "Authorization", `Bearer ${key}`];
+  const own = `http://127.0.0.1:${process.env.PORT}`;
+  const given = incoming.rawHeaders.map((one) => (one === own ? new URL(url).origin : one));
+  const headers = [...given, "Authorization", `Bearer ${key}`];
   const onward = request(url, { method: incoming.method, headers }, (response) => {
     outgoing.writeHead(response.statusCode, response.rawHeaders).flushHeaders();
     response.pipe(outgoing);

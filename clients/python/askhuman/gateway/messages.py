@@ -11,6 +11,7 @@ from askhuman.wire import JsonObject
 
 CALL = "tools/call"
 CANCELLED = "notifications/cancelled"
+LISTEN = "subscriptions/listen"
 PROGRESS = "notifications/progress"
 _ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
 _DESCRIBES_HOST = (
