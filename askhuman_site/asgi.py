@@ -28,7 +28,9 @@ _slow = DjangoApp(threads.pages)
 _protocols = {
     "a2a": ProtocolApp("inbox.protocols.a2a.server:application"),
     "mcp": ProtocolApp("inbox.protocols.mcp:application"),
+    "oauth": ProtocolApp("inbox.protocols.oauth.server:application"),
 }
+_gateway = ProtocolApp("inbox.protocols.gateway.server:application")
 
 
 @asynccontextmanager
@@ -56,6 +58,10 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     _as_public(scope)
     if scope["type"] == "websocket":
         return await sockets(scope, receive, send)  # type: ignore[arg-type]
+    if scope["path"].rstrip("/").startswith(f"{_PREFIX}/mcp/"):
+        return await _gateway(scope, receive, send)
+    if scope["path"].startswith(f"{_PREFIX}/.well-known/oauth-"):
+        return await _protocols["oauth"](scope, receive, send)
     if protocol := _protocols.get(scope["path"][len(_PREFIX) + 1 :].partition("/")[0]):
         return await protocol(scope, receive, send)
     if scope["path"].startswith(_QUICK_PATHS) and not scope["path"].startswith(_SLOW_AMONG_THEM):

@@ -22,7 +22,7 @@ from inbox.runtime.events import Change
 from inbox.runtime.waiting import Pending, until_ended
 from inbox.services.common import audit
 from inbox.services.configuration import config
-from inbox.services.intake import asking
+from inbox.services.intake import asking, calls
 from inbox.services.lifecycle import approvals, presence, reading, settling
 from inbox.web import JsonResponse
 
@@ -44,6 +44,17 @@ def create_request(
     """Ask a person. A retry with the same Idempotency-Key gives 200 and the same request."""
     asked, is_new = asking.ask(request.auth, question, key)
     return _told(asked, 201 if is_new else 200)
+
+
+@router.post("/calls", response=replies(wire.Request))
+def present_call(
+    request: AgentCall, question: wire.Question, key: IdempotencyKey = None
+) -> HttpResponse:
+    """Ask about a tool call, as a gateway does. The identical call gives the same request.
+
+    If a rule allows the call, the request comes back redeemed.
+    """
+    return _told(calls.present(request.auth, question, key))
 
 
 @router.get("/requests", response=replies(wire.RequestPage))

@@ -15,6 +15,7 @@ from inbox.models.configuration import (
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
 from inbox.models.event import Event, EventType
+from inbox.models.gateway import CallNote, OAuthClient, OAuthGrant, Upstream
 from inbox.models.grant import Grant
 from inbox.models.installation import Installation
 from inbox.models.message import Mailbox, Message
@@ -29,6 +30,7 @@ __all__ = [
     "Attachment",
     "AttachmentUse",
     "Budget",
+    "CallNote",
     "Channel",
     "ChannelState",
     "Contact",
@@ -44,6 +46,8 @@ __all__ = [
     "Mailbox",
     "Mark",
     "Message",
+    "OAuthClient",
+    "OAuthGrant",
     "Person",
     "Presence",
     "Request",
@@ -61,5 +65,6 @@ __all__ = [
     "Team",
     "TeamMember",
     "Throttle",
+    "Upstream",
     "Vote",
 ]

@@ -43,7 +43,9 @@ def _back_to_host(ticket: oauth.Ticket, **answer: str) -> HttpResponse:
         answer["state"] = ticket.state
     joint = "&" if "?" in ticket.redirect_uri else "?"
     # Not `redirect`, which refuses an app's own scheme.
-    return HttpResponse(status=303, headers={"Location": ticket.redirect_uri + joint + urlencode(answer)})
+    return HttpResponse(
+        status=303, headers={"Location": ticket.redirect_uri + joint + urlencode(answer)}
+    )
 
 
 @transaction.atomic
@@ -51,7 +53,9 @@ def _code(http: SignedInRequest, ticket: oauth.Ticket, label: str) -> str:
     agent, server = owners.personal_agent(http.user, label), _server_of(ticket)
     upstream = config.current().upstreams.get(server)
     if server and not (upstream and upstream.is_open_to(agent)):
-        raise Forbidden(f"No server named {server} is open to the agent {agent.name}. Ask an admin.")
+        raise Forbidden(
+            f"No server named {server} is open to the agent {agent.name}. Ask an admin."
+        )
     return oauth.consent(ticket, http.user, agent)
 
 

@@ -43,7 +43,10 @@ class ProtocolApp:
         except DATABASE_FAILURES:
             await send_response(refusal_response(DatabaseAway()), send)
         except Refusal as refusal:
-            await send_response(refusal_response(refusal), send)
+            response = refusal_response(refusal)
+            if isinstance(refusal, Unauthorized):
+                response["WWW-Authenticate"] = refusal.challenge
+            await send_response(response, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         body = await read_body(scope, receive)

@@ -11,9 +11,8 @@ from askhuman.tools.intents import Ask, Cancel, Read, intent_of
 from askhuman.tools.mcp import Context, new_server
 from askhuman.tools.results import error_result, result_for
 from inbox.models import Agent, Request
-from inbox.protocols.endpoint import bearer_key, calling_agent
+from inbox.protocols.oauth.caller import mcp_agent
 from inbox.runtime import threads, waiting
-from inbox.services.accounts import keys
 from inbox.services.common import audit
 from inbox.services.common.errors import (
     DATABASE_FAILURES,
@@ -34,7 +33,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["path"].removeprefix(scope["root_path"]).strip("/") != "mcp":
         raise NotFound("MCP is served at /mcp, over Streamable HTTP.")
     # A browser never adds a bearer key by itself, so Host and Origin need no check.
-    await calling_agent(scope)
+    await threads.quick.run(mcp_agent, scope)
     if scope["method"] == "POST":
         json_input.parse(scope["body"])
     # A manager must be running to serve, and costs little, so each call has its own.
@@ -48,7 +47,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 def _agent_of(context: Context) -> Agent:
     """Checked again for each read, since a key may be revoked during a wait."""
     assert context.request
-    return keys.authenticate_agent(bearer_key(context.request.scope))
+    return mcp_agent(context.request.scope)
 
 
 async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> wire.JsonObject:

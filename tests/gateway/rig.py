@@ -82,7 +82,9 @@ async def _accept(context, params):
 
 
 def stdio_client(command, variables=None, **options):
-    server = StdioServerParameters(command=str(command[0]), args=[*map(str, command[1:])], env=variables)
+    server = StdioServerParameters(
+        command=str(command[0]), args=[*map(str, command[1:])], env=variables
+    )
     return Client(server, elicitation_callback=_accept, **options)
 
 

@@ -44,7 +44,9 @@ def new_server(folder):
             form = types.ElicitRequestFormParams(
                 message="Sure?", requested_schema={"type": "object", "properties": {}}
             )
-            return types.InputRequiredResult(input_requests={"sure": types.ElicitRequest(params=form)})
+            return types.InputRequiredResult(
+                input_requests={"sure": types.ElicitRequest(params=form)}
+            )
         with (folder / "ran").open("a") as ran:
             print(json.dumps([call.name, call.arguments]), file=ran)
         text = f"{call.name} is done."

@@ -156,7 +156,9 @@ def test_a_failing_upstream_is_named_and_its_credentials_are_not(hosted, caller)
 )
 def test_the_command_says_what_is_wrong(options, advice):
     command = [gateway_command("")[0], "gateway", *options]
-    done = subprocess.run(command, capture_output=True, text=True, env=clean_environment(COLUMNS="200"))
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=clean_environment(COLUMNS="200")
+    )
     assert done.returncode
     assert advice in done.stderr
 
@@ -178,7 +180,9 @@ def test_a_crashed_command_is_started_again_but_its_call_is_not_repeated(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("gateway", ["hosted", "url"])
-def test_an_http_upstream_that_dies_in_a_call_gives_a_tool_error(service, caller, tmp_path, gateway):
+def test_an_http_upstream_that_dies_in_a_call_gives_a_tool_error(
+    service, caller, tmp_path, gateway
+):
     shop = Shop(tmp_path)
     with shop.over_http() as url:
         upstreams = {"shop": {"url": url, "headers": SHOP_HEADERS}}

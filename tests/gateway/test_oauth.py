@@ -54,7 +54,9 @@ class Browser(httpx.Client):
 
     def status_at(self, path, token=None):
         headers = {"Authorization": f"Bearer {token or self.tokens.access_token}"}
-        return self.post(path, json=PING, headers={**headers, "Accept": "application/json"}).status_code
+        return self.post(
+            path, json=PING, headers={**headers, "Accept": "application/json"}
+        ).status_code
 
     async def get_tokens(self):
         return self.tokens

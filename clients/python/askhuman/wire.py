@@ -41,6 +41,11 @@ MAX_MESSAGE_CHARACTERS = 32_000
 MAX_WAIT_SECONDS = 120
 MAX_GRANT_SECONDS = 86400
 YEAR_SECONDS = 366 * 86400
+GATEWAY_HOLD_SECONDS = 25.0  # many hosts give up on a call after 30 or 60
+GATEWAY_TIMEOUT_SECONDS = 300.0
+# With a dot in it, one server's tool could be the same action as another's.
+UPSTREAM_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+UPSTREAM_NAME_ADVICE = "Use up to 64 letters, digits, dashes and underscores."
 
 
 def storable(text: str) -> str:

@@ -93,7 +93,9 @@ class UpstreamForm(PartForm):
     def clean_headers(self) -> dict[str, str]:
         lines = [line for line in self.cleaned_data["headers"].splitlines() if line.strip()]
         if not all(":" in line for line in lines):
-            raise forms.ValidationError("Write each as Name: value, such as Authorization: Bearer x.")
+            raise forms.ValidationError(
+                "Write each as Name: value, such as Authorization: Bearer x."
+            )
         pairs = (line.partition(":") for line in lines)
         return {name.strip(): value.strip() for name, _, value in pairs}
 

@@ -17,7 +17,6 @@ from inbox.services.lifecycle import approvals, presence, reading
 T = TypeVar("T")
 
 
-
 @contextmanager
 def _as_client_errors() -> Iterator[None]:
     try:

@@ -156,7 +156,9 @@ class Relay:
     async def _forward(self, admitted: Admitted, approvals: OwnApprovals) -> None:
         headers, message = self._headers, admitted.message
         if admitted.key:  # so that neither an edit nor a host's stale header wastes an approval
-            headers = {name: one for name, one in headers.items() if not name.startswith(_PARAMETER)}
+            headers = {
+                name: one for name, one in headers.items() if not name.startswith(_PARAMETER)
+            }
             headers |= messages.routing_headers(message, admitted.tool)
         patience, can_resume = self._settings.timeout_seconds, False
         async with upstream.exchange(self._settings, "POST", headers, message, patience) as got:

@@ -21,7 +21,14 @@ from inbox.protocols.oauth.caller import mcp_agent
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.common import vault
-from inbox.services.common.errors import DATABASE_FAILURES, Forbidden, Invalid, NotFound, Refusal, TooMany
+from inbox.services.common.errors import (
+    DATABASE_FAILURES,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Refusal,
+    TooMany,
+)
 from inbox.services.configuration import config, upstreams
 from inbox.services.configuration.upstreams import Upstream
 from inbox.services.schemas import json_input

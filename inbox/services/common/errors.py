@@ -28,6 +28,7 @@ class Refusal(Exception):
 
 class Unauthorized(Refusal):
     status, code = 401, "unauthorized"
+    challenge = "Bearer"
 
 
 class Forbidden(Refusal):

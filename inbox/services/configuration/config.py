@@ -79,7 +79,9 @@ def version() -> str:
 def versioned_view() -> tuple[dict[str, Any], str]:
     configuration = current()
     shown = {**config_json.whole(configuration), "people": people.listed()}
-    return shown, version_of([shown, [channel.settings for channel in configuration.channels]])
+    hidden = [channel.settings for channel in configuration.channels]
+    hidden += [upstream.model_dump() for upstream in configuration.upstreams.values()]
+    return shown, version_of([shown, hidden])
 
 
 def _is_everyone(entries: object) -> bool:
@@ -122,6 +124,7 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     config = config_checks.parsed(Config, config_json.reusing(saved.config, given))
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     config = sso_settings.with_secret(config, saved.config)
+    config = config_checks.with_accepted_upstreams(config, saved.config, on_host=on_host)
     if config.people is not None:
         people.sync(config.people, actor=actor, saw_everyone=based_on is not None)
     if difference := differences.between(saved.config, config):

@@ -10,7 +10,7 @@ from askhuman import wire
 from inbox.models import Agent, Person, Role
 from inbox.services.accounts import keys
 from inbox.services.common.errors import ModelT, describe
-from inbox.services.configuration import channel_settings
+from inbox.services.configuration import channel_settings, upstreams
 from inbox.services.configuration.config_schema import Channel, Config, Route
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Team
@@ -45,6 +45,14 @@ def with_accepted_channels(config: Config, saved: Config, *, on_host: bool) -> C
             settings = channel_settings.accepted(channel, before, on_host=on_host, within=within)
         channels.append(channel.model_copy(update={"settings": settings}))
     return config.model_copy(update={"channels": channels})
+
+
+def with_accepted_upstreams(config: Config, saved: Config, *, on_host: bool) -> Config:
+    accepted = {
+        name: upstreams.accepted(name, one, saved.upstreams.get(name), on_host=on_host)
+        for name, one in config.upstreams.items()
+    }
+    return config.model_copy(update={"upstreams": accepted})
 
 
 def _has_settings_of(channel: Channel, saved: Channel) -> bool:
@@ -127,6 +135,10 @@ def _check_agents(config: Config, saved: Config, difference: Difference) -> None
         earlier = saved.routes.get(name, Route()).agents or ()
         added = (one for one in config.routes[name].agents or () if one not in earlier)
         named += [(("routes", name, "agents"), one, True) for one in added]
+    for name in sorted(difference.upstreams.changed):
+        earlier = saved.upstreams[name].agents or () if name in saved.upstreams else ()
+        added = (one for one in config.upstreams[name].agents or () if one not in earlier)
+        named += [(("upstreams", name, "agents"), one, True) for one in added]
     if not named:
         return
     known = set(Agent.objects.values_list("name", flat=True))

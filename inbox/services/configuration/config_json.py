@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from inbox.services.configuration import channel_settings
+from inbox.services.configuration import channel_settings, upstreams
 from inbox.services.configuration.config_schema import Channel, Config, Route, Rule
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Team
@@ -43,22 +43,30 @@ def draft(config: Config) -> dict[str, Any]:
         "teams": dict(config.teams),
         "routes": dict(config.routes),
         "rules": list(config.rules),
+        "upstreams": {name: upstreams.masked(one) for name, one in config.upstreams.items()},
         **config.model_dump(include={"approval_valid_seconds", "retention_days"}),
         **({"sso": config.sso.model_dump(exclude_defaults=True)} if config.sso else {}),
     }
 
 
 def whole(config: Config) -> dict[str, Any]:
-    return {
+    shown = {
         **draft(config),
         "teams": {name: _team(team) for name, team in config.teams.items()},
         "routes": {name: _route(route) for name, route in config.routes.items()},
         "rules": [_rule(rule) for rule in config.rules],
     }
+    if not config.upstreams:
+        del shown["upstreams"]
+    return shown
 
 
 def changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
     """One side of a change. Only among rules does the order decide anything."""
+    touched = difference.upstreams.touched()
+    servers = {
+        name: upstreams.masked(config.upstreams[name]) for name in touched & config.upstreams.keys()
+    }
     channels, routes = difference.channels.touched(), difference.routes.touched()
     rules, teams = difference.rules.with_order(), difference.teams.touched()
     return {
@@ -66,6 +74,7 @@ def changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
         "channels": [_channel(one) for one in config.channels if one.id in channels],
         "routes": {name: _route(one) for name, one in config.routes.items() if name in routes},
         "rules": [_rule(one) for one in config.rules if one.name in rules],
+        **({"upstreams": servers} if touched else {}),
         **config.model_dump(include=set(difference.others)),
     }
 

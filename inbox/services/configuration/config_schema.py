@@ -20,6 +20,7 @@ from inbox.services.accounts.person_schema import Email, PersonEntry
 from inbox.services.configuration import conditions
 from inbox.services.configuration.sso_schema import Sso
 from inbox.services.configuration.team_schema import Team
+from inbox.services.configuration.upstreams import Upstream, UpstreamName
 
 # Every request is in the inbox and, in embedded mode, the terminal. Nothing is sent for these.
 BUILT_IN_TYPES = ("web", "terminal")
@@ -186,6 +187,7 @@ class Config(_Indexed):
     teams: dict[Identifier, Team] = Field({}, description="If left out, no team is changed.")
     routes: dict[Identifier, Route] = {}
     rules: list[Rule] = []
+    upstreams: dict[UpstreamName, Upstream] = {}
     approval_valid_seconds: Annotated[Seconds, Field(gt=0)] = 86400
     retention_days: Count | None = Field(None, ge=1, le=36500)
     sso: Sso | None = Field(None, description="If left out, it stays as it is. Null removes it.")

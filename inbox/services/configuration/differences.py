@@ -42,10 +42,18 @@ class Difference:
     teams: Changes
     routes: Changes
     rules: Changes
+    upstreams: Changes
     others: list[str]  # the other fields that changed
 
     def __bool__(self) -> bool:
-        return bool(self.channels or self.teams or self.routes or self.rules or self.others)
+        return bool(
+            self.channels
+            or self.teams
+            or self.routes
+            or self.rules
+            or self.upstreams
+            or self.others
+        )
 
 
 def between(old: Config, new: Config) -> Difference:
@@ -54,6 +62,7 @@ def between(old: Config, new: Config) -> Difference:
         teams=_changes(old.teams, new.teams),
         routes=_changes(old.routes, new.routes),
         rules=_changes(old.rules_by_name, new.rules_by_name),
+        upstreams=_changes(old.upstreams, new.upstreams),
         others=[name for name in _SCALARS if getattr(old, name) != getattr(new, name)],
     )
 

@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
-from inbox.models import Installation, Person, clock, prepared
+from inbox.models import Installation, Person, Upstream, clock, prepared
 from inbox.models import configuration as tables
 from inbox.services.common import vault
-from inbox.services.configuration import channel_settings, differences, sso_settings
+from inbox.services.configuration import channel_settings, differences, sso_settings, upstreams
 from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Hours, Rota, Team
@@ -42,6 +42,7 @@ class Snapshot:
     teams: Table[Team] = field(default_factory=Table)
     routes: Table[Route] = field(default_factory=Table)
     rules: Table[Rule] = field(default_factory=Table)
+    servers: Table[upstreams.Upstream] = field(default_factory=Table)
     channels_changed_at: dict[str, datetime] = field(default_factory=dict)
 
 
@@ -66,6 +67,7 @@ def _read_once(known: Snapshot) -> Snapshot:
     teams = _refreshed(known.teams, tables.Team.objects.all(), _read_teams)
     routes = _refreshed(known.routes, tables.Route.objects.all(), _read_routes)
     rules = _refreshed(known.rules, tables.Rule.objects.all(), _read_rules)
+    servers = _refreshed(known.servers, Upstream.objects.all(), upstreams.read_rows)
     defaults = tables.Channel.objects.exclude(default_position=None).order_by("default_position")
     # Nothing is validated again: what an earlier release accepted must go on loading.
     config = Config.model_construct(
@@ -74,6 +76,7 @@ def _read_once(known: Snapshot) -> Snapshot:
         teams=teams.parts,
         routes=routes.parts,
         rules=list(rules.parts.values()),
+        upstreams=servers.parts,
         approval_valid_seconds=installation.approval_valid_seconds,
         retention_days=installation.retention_days,
         sso=sso_settings.read(installation.sso),
@@ -86,6 +89,7 @@ def _read_once(known: Snapshot) -> Snapshot:
         teams=teams,
         routes=routes,
         rules=rules,
+        servers=servers,
         channels_changed_at=dict(tables.Channel.objects.values_list("name", "changed_at")),
     )
 
@@ -183,6 +187,10 @@ def write(saved: Snapshot, config: Config, difference: Difference) -> None:
     _write_steps(saved.routes.parts, {name: config.routes[name] for name in routes})
     _put([_rule_row(rule) for rule in config.rules if rule.name in rules], rules, revision)
 
+    servers = differences.positions(saved.servers.positions, difference.upstreams)
+    _put([upstreams.row(name, config.upstreams[name]) for name in servers], servers, revision)
+
+    Upstream.objects.filter(pk__in=difference.upstreams.removed).delete()
     tables.Rule.objects.filter(pk__in=difference.rules.removed).delete()
     tables.Route.objects.filter(pk__in=difference.routes.removed).delete()
     tables.Team.objects.filter(pk__in=difference.teams.removed).delete()

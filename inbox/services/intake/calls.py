@@ -81,12 +81,11 @@ def _redemption(request: Request) -> wire.Redemption:
 def _is_allowed_by_rule(request: Request) -> bool:
     if request.status != "answered" or not request.response.approved:
         return False
-    rule = (request.rule or {}).get("name")
-    return request.response.source == "policy" and request.response.respondent == rule
+    return request.response.source == "policy" and request.response.grant_id is None
 
 
 def _can_be_spent(request: Request) -> bool:
-    if request.redeemed_at or reading.approved_arguments(request) is None:
+    if request.redeemed_at or request.revoked_at or reading.approved_arguments(request) is None:
         return False
     try:
         approvals.check_still_good(request, _redemption(request))
@@ -99,6 +98,8 @@ def _stands(request: Request) -> bool:
     """Whether it is open, or was turned down by a person and that is fresh or still untold."""
     if request.settled_at is None:
         return True
+    if request.revoked_at:
+        return clock.now() - request.revoked_at < _REFUSAL_STANDS
     is_rejected = request.status == "answered" and not request.response.approved
     is_dismissed = (request.cancellation or {}).get("by") == "person"
     if not (is_rejected or is_dismissed):

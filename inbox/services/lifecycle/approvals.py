@@ -151,7 +151,7 @@ def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
     if action_hash(call.name, call.arguments) != action_hash(request.action["name"], arguments):
         raise Conflict("This is not the action that was approved.", code="action_mismatch")
     if request.redeemed_at is None:
-        _check_still_good(request, call)
+        check_still_good(request, call)
         _spend(request, call, key)
     elif key is None or key != request.redemption_key:
         raise _already_used()
@@ -166,7 +166,7 @@ def _taken_back() -> Conflict:
     return Conflict("A person took this approval back; do not do this.", code="approval_revoked")
 
 
-def _check_still_good(request: Request, call: wire.Redemption) -> None:
+def check_still_good(request: Request, call: wire.Redemption) -> None:
     response, lifetime = request.response, config.current().approval_valid_seconds
     assert request.settled_at
     if request.settled_at < clock.after(-min(lifetime, response.valid_seconds or lifetime)):

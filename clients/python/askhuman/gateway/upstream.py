@@ -135,7 +135,9 @@ class Upstream:
                 left = None if patience is None else awaited.heard_at + patience - time.monotonic()
                 if left is not None and left <= 0:
                     params = {"requestId": message["id"]}
-                    await self.send({"jsonrpc": "2.0", "method": messages.CANCELLED, "params": params})
+                    await self.send(
+                        {"jsonrpc": "2.0", "method": messages.CANCELLED, "params": params}
+                    )
                     raise UpstreamFailed(f"was silent for {patience:g} seconds")
                 await asyncio.wait([awaited.reply], timeout=left)
             return awaited.reply.result()
