@@ -11,6 +11,7 @@ urlpatterns = [
     re_path(r"^(?:v1|api)/", csrf_exempt(not_found)),
     path("", include(pages)),
     path("", include("inbox.pages.card.urls")),
+    path("", include("inbox.pages.consent")),
     path("", include("inbox.pages.conversations")),
     path("", include("inbox.pages.personal")),
     path("", include("inbox.pages.admin.urls")),

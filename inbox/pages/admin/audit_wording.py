@@ -76,7 +76,7 @@ def _cut(text: str, length: int) -> str:
 def _summary(event_type: str, detail: dict[str, Any]) -> str:
     match event_type:
         case EventType.CONFIG_CHANGED:
-            return str(capfirst("; ".join(detail))) or "A channel's secret changed"
+            return str(capfirst("; ".join(detail))) or "A secret changed"
         case EventType.KEY_CREATED:
             owner = f"the agent {detail['agent']}" if detail.get("agent") else "the admin API"
             return f"Key {detail['key']}, for {owner}"
@@ -162,11 +162,12 @@ def _plain(value: object) -> str:
 
 
 def _parts(configuration: dict[str, Any]) -> dict[str, Any]:
-    listed = ("channels", "teams", "routes", "rules")
+    listed = ("channels", "teams", "routes", "rules", "upstreams")
     return {
         **{f"channel {one['id']}": one for one in configuration["channels"]},
         **{f"team {name}": one for name, one in configuration.get("teams", {}).items()},
         **{f"route {name}": one for name, one in configuration["routes"].items()},
+        **{f"server {name}": one for name, one in configuration.get("upstreams", {}).items()},
         **{f"rule {one['name']}": one for one in configuration["rules"]},
         **{
             name.replace("_", " "): one for name, one in configuration.items() if name not in listed

@@ -5,6 +5,7 @@ from inbox.pages.admin import (
     agents,
     audit,
     channels,
+    gateway,
     insights,
     lifetimes,
     listing,
@@ -38,6 +39,9 @@ urlpatterns = [
     _settings("/rules", rules.rule_list, "settings_rules"),
     _settings("/rules/edit", rules.rule, "settings_rule"),
     _settings("/sso", sso.page, "settings_sso"),
+    _settings("/gateway", gateway.upstream_list, "settings_gateway"),
+    _settings("/gateway/edit", gateway.upstream, "settings_upstream"),
+    _settings("/gateway/tools", gateway.tools, "settings_upstream_tools"),
     _settings("/lifetimes", lifetimes.lifetimes, "settings_lifetimes"),
     path("audit", admins_and_auditors(audit.audit_page), name="audit"),
     re_path(

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from askhuman.cli import SERVER_COMMANDS, agents, answering, asking, login, run_on_server, talk
+from askhuman.cli import (
+    SERVER_COMMANDS,
+    agents,
+    answering,
+    asking,
+    gateway,
+    login,
+    run_on_server,
+    talk,
+)
 from askhuman.errors import AskHumanError
 from askhuman.text import visible
 from askhuman.transport.endpoints import Mode
@@ -52,7 +61,7 @@ def _on_server(context: typer.Context) -> None:
     run_on_server(str(context.info_name), *context.args)
 
 
-for _module in (asking, answering, agents, talk, login):
+for _module in (asking, answering, agents, gateway, talk, login):
     _module.register(app)
 
 for _name, _summary in SERVER_COMMANDS.items():
