@@ -20,6 +20,8 @@ export interface components {
             schema: {
                 [key: string]: unknown;
             } | null;
+            /** @description Changes with the tool's meaning. A standing approval holds for one. */
+            version: string | null;
         };
         ActionInput: {
             name: string;
@@ -36,6 +38,8 @@ export interface components {
             schema?: {
                 [key: string]: unknown;
             } | null;
+            /** @description Changes with the tool's meaning. A standing approval holds for one. */
+            version?: string | null;
         };
         /** @description What an agent says. It names its conversation, or the message that it answers. */
         AgentMessage: {
@@ -71,6 +75,8 @@ export interface components {
             verified: boolean;
             /** @description The rejected request that this one repeats; nobody was asked again. */
             repeat_of: string | null;
+            /** @description The standing approval that passed it. */
+            grant_id: string | null;
             /** Format: date-time */
             timestamp: string;
         };
@@ -83,6 +89,11 @@ export interface components {
             by: ("agent" | "person" | "system") | (string & {});
             /** @default  */
             reason: string;
+            /**
+             * @description A person sent it back, and `reason` is their question.
+             * @default false
+             */
+            question: boolean;
         };
         Delivery: {
             channel: string;
@@ -175,6 +186,8 @@ export interface components {
             /** @description The address of the known person whom the agent works for. */
             requested_by?: string | null;
             action?: components["schemas"]["ActionInput"] | null;
+            /** @description The id of the request that this one revises. */
+            follows?: string | null;
         };
         Recipient: {
             name: string;
@@ -267,6 +280,10 @@ export interface components {
              */
             quorum: number;
             redeemed_at: string | null;
+            /** @description The approval was taken back unspent. */
+            revoked_at: string | null;
+            /** @description The id of the request that this one revises. */
+            follows: string | null;
         };
         RequestPage: {
             items: components["schemas"]["Request"][];
