@@ -87,7 +87,7 @@ def test_says_what_changed_in_the_settings(auditor, save, sink):
     )
     page = html.unescape(auditor.open("/audit").text)
     assert "Route secrets deleted; rule one changed; rules reordered" in page
-    assert "A channel's secret changed" in page
+    assert "A secret changed" in page
     assert "whsec_" not in page
 
 
