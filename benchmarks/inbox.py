@@ -23,7 +23,7 @@ _TOPICS = "refund deploy invoice export migration access contract shipment backu
 
 # Request n is a copy of a real one, but for these. Its words are as search would gather them:
 # some in every request, a topic in a tenth, a customer in a thousandth, an order in one.
-_VARIED = {
+VARIED = {
     "id": "md5(n::text)::uuid",
     "agent_id": "CASE WHEN n %% 5000 = 0 THEN %(rare_agent)s ELSE agent_id END",
     "question": "format('Approve the %%s for order %%s?', topic, 10000000 + n)",
@@ -36,13 +36,13 @@ _VARIED = {
     "status": "outcome",
     "indexed_as": "outcome",
 }
-_NUMBERED = f"""
+NUMBERED = f"""
     SELECT n, now() - n * interval '{_SECONDS_APART} seconds' AS at,
         (string_to_array('{_TOPICS}', ' '))[n %% 10 + 1] AS topic,
         CASE WHEN n <= %(open)s THEN 'pending' WHEN n %% 20 = 1 THEN 'notified'
             WHEN n %% 50 = 2 THEN 'expired' ELSE 'answered' END AS outcome
     FROM generate_series(%(count)s, 1, -1) AS n"""
-_ANSWERS = """
+ANSWERS = """
     INSERT INTO inbox_response
         (request_id, answer, approved, respondent, approvers, source, verified)
     SELECT id, 'Done', ascii(id::text) %% 8 > 0, 'oncall@example.com', '[]', 'inbox', true
@@ -69,11 +69,11 @@ def _seed(service, count, pending):
         ).fetchall()
         db.execute(f"DROP INDEX {', '.join(name for name, _ in indexes)}")
         db.execute("SET session_replication_role = replica")  # skips checks of foreign keys
-        copied = ", ".join(_VARIED.get(name, name) for name in columns)
+        copied = ", ".join(VARIED.get(name, name) for name in columns)
         values = {"count": count, "open": pending, "rare_agent": rare_agent, "id": template["id"]}
         copies = f"""INSERT INTO inbox_request SELECT {copied}
-            FROM ({_NUMBERED}) AS numbered, inbox_request WHERE id = %(id)s"""
-        for statement in (copies, _ANSWERS, _WORDS):
+            FROM ({NUMBERED}) AS numbered, inbox_request WHERE id = %(id)s"""
+        for statement in (copies, ANSWERS, _WORDS):
             db.execute(statement, values)
         for _, definition in indexes:
             db.execute(definition)

@@ -49,7 +49,7 @@ def configuration(people, routes, rules, channels):
     }
 
 
-class _Meter:
+class Meter:
     def __init__(self, bench, browser, server):
         self.bench, self.browser = bench, browser
         root = psutil.Process(server.pid)
@@ -173,7 +173,7 @@ def _run_on(bench, *, production):
         eventually(lambda: service.shell(_UNSENT).strip() == "0", 120)
         cookies = {"askhuman_session": session_for(service, "admin@example.com", "admin")}
         with httpx.Client(base_url=service.url, cookies=cookies, timeout=60) as browser:
-            meter, person = _Meter(bench, browser, server), sizes[0] // 2
+            meter, person = Meter(bench, browser, server), sizes[0] // 2
             _pages(meter, person)
             _saves(meter, person, sink)
             _whole_configuration(meter, service.admin)
