@@ -1,0 +1,1 @@
+"""Keeps people and teams in step with an identity provider."""
