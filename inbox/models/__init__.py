@@ -1,6 +1,7 @@
 from inbox.models.agent import Agent, Key
 from inbox.models.attachment import Attachment, AttachmentUse
 from inbox.models.budget import Budget
+from inbox.models.chain import AuditCursor, Chain, Seal
 from inbox.models.configuration import (
     Channel,
     Route,
@@ -14,6 +15,7 @@ from inbox.models.configuration import (
 )
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
+from inbox.models.directory import DirectoryGroup, DirectoryMember, DirectoryUser
 from inbox.models.event import Event, EventType
 from inbox.models.gateway import CallNote, OAuthClient, OAuthGrant, Upstream
 from inbox.models.grant import Grant
@@ -29,13 +31,18 @@ __all__ = [
     "Assignment",
     "Attachment",
     "AttachmentUse",
+    "AuditCursor",
     "Budget",
     "CallNote",
+    "Chain",
     "Channel",
     "ChannelState",
     "Contact",
     "DailyCount",
     "Delivery",
+    "DirectoryGroup",
+    "DirectoryMember",
+    "DirectoryUser",
     "Event",
     "EventType",
     "Fault",
@@ -55,6 +62,7 @@ __all__ = [
     "Role",
     "Route",
     "Rule",
+    "Seal",
     "SearchText",
     "SignInLink",
     "Step",

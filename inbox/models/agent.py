@@ -19,17 +19,26 @@ class Agent(models.Model):
 
 
 class Key(models.Model):
-    """An agent's key or, without an agent, an admin token. Only its hash is kept."""
+    """An agent's key or, without an agent or a scope, an admin token. Only its hash is kept."""
+
+    class Scope(models.TextChoices):
+        SCIM = "scim", "a SCIM token"
+        AUDIT = "audit", "an audit token"
 
     id = models.TextField(primary_key=True)
     hash = models.TextField(unique=True)
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="keys")
+    scope = models.TextField(null=True)  # the one thing that it is good for
     # Set on the secret of an A2A URL, which is good only for asking this recipient.
     a2a_recipient = models.TextField(null=True)
     created_at = models.DateTimeField(default=clock.now)
     revoked_at = models.DateTimeField(null=True)
     # Set by a restore, until the operator confirms that it has not been revoked since the backup.
     suspended_at = models.DateTimeField(null=True)
+
+    @property
+    def is_admin_token(self) -> bool:
+        return self.agent_id is None and self.scope is None
 
     @property
     def state(self) -> str:

@@ -8,6 +8,11 @@ from inbox.models import Key
 from inbox.services.accounts import keys
 from inbox.services.intake import a2a_urls
 
+_PURPOSES = {
+    Key.Scope.SCIM: "provision people and teams",
+    Key.Scope.AUDIT: "read the audit trail",
+}
+
 
 class Command(base.Command):
     help = "Make, list, revoke or confirm agent keys and admin tokens. A new one is printed once."
@@ -21,6 +26,14 @@ class Command(base.Command):
         owner = parser.add_mutually_exclusive_group()
         owner.add_argument("--agent", default=keys.DEFAULT_AGENT, metavar="NAME")
         owner.add_argument("--admin", action="store_true", help="make an admin token")
+        for scope, purpose in _PURPOSES.items():
+            owner.add_argument(
+                f"--{scope}",
+                action="store_const",
+                dest="scope",
+                const=scope,
+                help=f"make a token that can only {purpose}",
+            )
         parser.add_argument(
             "--a2a-url",
             metavar="RECIPIENT",
@@ -42,12 +55,12 @@ class Command(base.Command):
             keys.revoke(options["id"], actor=base.os_actor())
             self.stdout.write(f"Revoked {options['id']}.")
         elif (recipient := options["a2a_url"]) is not None:
-            if options["admin"]:
-                raise CommandError("An A2A URL belongs to an agent; drop --admin.", returncode=2)
+            if other := "admin" if options["admin"] else options["scope"]:
+                raise CommandError(f"An A2A URL belongs to an agent; drop --{other}.", returncode=2)
             self.stdout.write(a2a_urls.issue(options["agent"], recipient, actor=base.os_actor()))
         else:
-            agent = None if options["admin"] else options["agent"]
-            self.stdout.write(keys.issue(agent, actor=base.os_actor()))
+            agent = None if options["admin"] or options["scope"] else options["agent"]
+            self.stdout.write(keys.issue(agent, actor=base.os_actor(), scope=options["scope"]))
 
     def _confirm(self, key_id: str | None) -> None:
         chosen = keys.with_id(key_id) if key_id else Key.objects.all()
@@ -57,7 +70,7 @@ class Command(base.Command):
 
     def _list(self) -> None:
         for key in Key.objects.select_related("agent").order_by("created_at"):
-            owner = f"agent {key.agent.name}" if key.agent else "admin"
+            owner = f"agent {key.agent.name}" if key.agent else key.scope or "admin"
             if key.a2a_recipient:
                 owner += f", A2A URL for {key.a2a_recipient}"
             self.stdout.write(f"{key.id}  {key.created_at:%Y-%m-%d %H:%M}  {key.state:9}  {owner}")

@@ -33,7 +33,9 @@ def by_person() -> dict[int, dict[str, str]]:
 def described(person: Person) -> list[tuple[str, Contact]]:
     """Their addresses, each with its kind's label."""
     kinds, theirs = registry.contact_kinds(), person.contacts_by_kind
-    return [(kind.label, theirs[name]) for name, kind in kinds.items() if name in theirs]
+    found = [(kind.label, theirs[name]) for name, kind in kinds.items() if name in theirs]
+    # An email address is among them only while a change to it is unconfirmed.
+    return found if person.is_proved_by("email") else [("Email", theirs["email"]), *found]
 
 
 def new(person: Person, kind: str, value: str, actor: str) -> Contact:

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from inbox.models import Agent, EventType, Key, Person, clock
+from inbox.models import Agent, EventType, Key, Person, clock, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid, NotFound, Unauthorized
@@ -20,6 +20,7 @@ AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
 # How long a process may go on trusting a key that has been revoked.
 _CACHE_SECONDS = 2
 _checked: dict[str, tuple[Key, float]] = {}
+_owner = prepared.Lookup(Person.objects.all)
 
 
 def agent_named(name: str) -> Agent:
@@ -30,18 +31,28 @@ def agent_named(name: str) -> Agent:
 
 
 @transaction.atomic
-def issue(agent_name: str | None, *, actor: str, a2a_recipient: str | None = None) -> str:
+def issue(
+    agent_name: str | None,
+    *,
+    actor: str,
+    a2a_recipient: str | None = None,
+    scope: Key.Scope | None = None,
+) -> str:
     """Make a key for an agent or, given None, an admin token. It cannot be read again.
 
-    With `a2a_recipient` it is the secret of an A2A URL, and no bearer key.
+    With `a2a_recipient` it is the secret of an A2A URL, and no bearer key. With `scope` it is
+    a token for that alone.
     """
     agent = None if agent_name is None else agent_named(agent_name)
     key_id = secrets.token_hex(5)
-    prefix = A2A_PREFIX if a2a_recipient else "ahk_" if agent else "aha_"
+    prefix = A2A_PREFIX if a2a_recipient else "ahk_" if agent else "aht_" if scope else "aha_"
     secret = f"{prefix}{key_id}_{secrets.token_hex(24)}"
-    Key.objects.create(id=key_id, hash=_hash(secret), agent=agent, a2a_recipient=a2a_recipient)
-    scope: dict[str, Any] = {"a2a_recipient": a2a_recipient} if a2a_recipient else {}
-    audit.record(EventType.KEY_CREATED, actor, key=key_id, agent=agent_name, **scope)
+    Key.objects.create(
+        id=key_id, hash=_hash(secret), agent=agent, a2a_recipient=a2a_recipient, scope=scope
+    )
+    limits = {"a2a_recipient": a2a_recipient, "scope": scope}
+    detail: dict[str, Any] = {name: one for name, one in limits.items() if one}
+    audit.record(EventType.KEY_CREATED, actor, key=key_id, agent=agent_name, **detail)
     return secret
 
 
@@ -78,6 +89,15 @@ def authenticate(secret: str) -> Key:
     key = _live_key(secret)
     if key.a2a_recipient is not None:
         raise Unauthorized("This is the secret of an A2A URL, which works only in that URL.")
+    if key.scope:
+        raise Forbidden(f"This is {Key.Scope(key.scope).label}, which is good for nothing else.")
+    return key
+
+
+def authenticate_for(scope: Key.Scope, secret: str) -> Key:
+    key = _live_key(secret)
+    if key.scope != scope and not (scope == Key.Scope.AUDIT and key.is_admin_token):
+        raise Forbidden(f"This call takes {scope.label}; `askhuman token --{scope}` makes one.")
     return key
 
 
@@ -105,7 +125,11 @@ def _live_key(secret: str) -> Key:
                 code="key_suspended",
             )
         _check_owner(key)
-        _checked[digest] = (key, checked_at)
+        if not key.scope:
+            _checked[digest] = (key, checked_at)
+    elif key.agent and key.agent.personal:
+        key.agent.owner = _owner(key.agent.owner_id)  # another process may have disabled them
+        _check_owner(key)
     return key
 
 

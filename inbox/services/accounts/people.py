@@ -70,7 +70,7 @@ def save(entry: PersonEntry, *, actor: str) -> Person:
         person = Person.objects.with_address("email", entry.email) or _new(entry.email)
         _apply([(person, entry)], actor)
         if contacts.is_host(actor):
-            contacts.confirm(person, entry.addresses, actor=actor)
+            contacts.confirm(person, {**entry.addresses, "email": entry.email}, actor=actor)
     return person
 
 
@@ -79,6 +79,11 @@ def add(entry: PersonEntry, *, actor: str) -> Person:
         if Person.objects.filter(email=entry.email).exists():
             raise InvalidField(["email"], f"{entry.email} has already been added.", code="exists")
         return save(entry, actor=actor)
+
+
+def disable(person: Person, *, actor: str) -> None:
+    """Even the last admin, since a leaver must not stay. Hold the lock on the installation."""
+    _apply([(person, PersonEntry.model_construct(email=person.email, enabled=False))], actor)
 
 
 def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) -> None:
