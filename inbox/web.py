@@ -32,7 +32,7 @@ from askhuman import wire
 from inbox.runtime import threads, waiting
 from inbox.services.common.errors import Refusal, TooLarge, TooSlow, Unavailable
 
-_API_PATHS = ("/v1/", "/api/", "/health", "/ready", "/metrics")
+_API_PATHS = ("/v1/", "/api/", "/scim/v2", "/health", "/ready", "/metrics")
 # The key in `request.META` for the path of the Unix socket that a call came over, if it did.
 UNIX_SOCKET = "askhuman.unix_socket"
 

@@ -21,6 +21,7 @@ from inbox.api import (
     providers,
     taking_back,
 )
+from inbox.api.scim.router import router as scim_router
 from inbox.services.common.errors import DatabaseAway, Invalid, NotFound, Refusal, describe
 from inbox.services.schemas import json_input
 from inbox.web import JsonResponse, refusal_response
@@ -47,6 +48,7 @@ api = _Api(
 )
 api.add_router("", operators.router)
 api.add_router("/api", providers.router)
+api.add_router("/scim", scim_router)
 api.add_router("/v1", agent.router)
 api.add_router("/v1", attachments.router)
 api.add_router("/v1", logins.router)
