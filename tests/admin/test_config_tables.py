@@ -67,6 +67,7 @@ class TestOnlyWhatChanged:
         assert len(steps - set(tables.Step.objects.all())) == 1
         assert last_change()["after"] == {
             "channels": [],
+            "teams": {},
             "routes": {"payments": view["routes"]["payments"]},
             "rules": view["rules"][:1],
         }
