@@ -92,6 +92,7 @@ class Notice:
     reply_url: str | None  # None in embedded mode, which serves no page
     to: Contact | None = None  # None sends to the channel's own destination
     link_only: bool = False  # the request's content was left out
+    needs_passkey: bool = False  # so no reply to the message can approve
     masked: bool = False  # secret values were taken out of it
     may_allow: bool = False  # an approver may also allow this exact call for an hour
     reminder_of: str | None = None  # the id of the notice that this one repeats

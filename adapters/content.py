@@ -210,6 +210,7 @@ def _facts(request: wire.Request) -> str:
 def _what_is_missing(notice: Notice, *, was_cut: bool, garbled: bool) -> str:
     gaps = {
         "This route keeps content out of messages.": notice.link_only,
+        "An approval takes a passkey.": notice.needs_passkey,
         "This was cut to fit.": was_cut,
         "This app may hide some marks.": garbled,
         "Secret values are masked.": notice.masked,

@@ -47,6 +47,7 @@ class Route(Part):
     remind_every_seconds = models.FloatField(null=True)
     quorum = models.IntegerField(default=1)
     require_sign_in = models.BooleanField(default=False)
+    require_passkey = models.BooleanField(default=False)
     link_only = models.BooleanField(default=False)
     standing_approvals = models.BooleanField(default=False)
     exclude_requester = models.BooleanField(default=False)

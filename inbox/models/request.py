@@ -182,6 +182,7 @@ class Vote(models.Model):
     person = models.ForeignKey(Person, models.PROTECT, related_name="+")
     at = models.DateTimeField(default=clock.now)
     comment = models.TextField(default="")
+    by_passkey = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_vote")]

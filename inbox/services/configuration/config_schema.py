@@ -91,6 +91,7 @@ class Route(_Indexed):
     remind_every_seconds: Annotated[Seconds, Field(ge=1)] | None = None
     quorum: Count = Field(1, ge=1, le=100)
     require_sign_in: bool = False
+    require_passkey: bool = Field(False, description="An approval takes a passkey touch.")
     link_only: bool = False
     exclude_requester: bool = Field(False, description="The requester may not approve.")
     standing_approvals: bool = Field(False, description="An approver may allow more calls ahead.")

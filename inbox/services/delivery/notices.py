@@ -12,7 +12,7 @@ from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import channels, digests
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import access, grants, links, outbox, reading, route_copy
+from inbox.services.lifecycle import access, answers, grants, links, outbox, reading, route_copy
 
 _PAUSED_SECONDS = 300  # resuming an agent sends its notices at once
 _NO_LOOKALIKES = str.maketrans("IOLSZ", "89KXY")
@@ -32,7 +32,7 @@ def sender(delivery: Delivery) -> Send:
     if person and not access.is_asked(request, person):
         raise Skip("The person is disabled, or is no longer asked.")
     is_reminder = delivery.kind == Delivery.Kind.REMINDER
-    if person and is_reminder and request.votes.filter(person=person).exists():
+    if person and is_reminder and person.email in answers.approvers_of(request):
         raise Skip
     if delivery.kind != Delivery.Kind.PERSONAL_LINK:
         digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
@@ -75,6 +75,7 @@ def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) ->
         reply_url=None if settings.EMBEDDED else links.reply_url(delivery),
         to=channels.contact_of(delivery.person),
         link_only=link_only,
+        needs_passkey=access.limits_of(request).require_passkey,
         masked=not link_only and shown.action != whole.action,
         may_allow=grants.is_offered(request),
         reminder_of=delivery.payload.get("of"),

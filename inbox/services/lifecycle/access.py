@@ -20,6 +20,13 @@ from inbox.services.lifecycle import route_copy
 from inbox.services.lifecycle.route_copy import RouteCopy
 
 
+class Touch(NamedTuple):
+    """A passkey's signature, which has been verified."""
+
+    passkey: str  # its name
+    subject: str  # from `approvals.touch_subject`
+
+
 @dataclass(frozen=True)
 class Responder:
     """Whoever is answering, as far as the entry point that they used can tell."""
@@ -31,6 +38,8 @@ class Responder:
     signed_in: bool = False
     anonymous: bool = False  # holds a shared link, which an agent may have read too
     saw_everything: bool = True  # false for a reply to a message that was cut or masked
+    by_personal_link: bool = False  # and nothing else, so perhaps by one that was forwarded
+    touch: Touch | None = None
     token: str = ""  # the admin token that was used, as the audit trail names it
 
     @classmethod
@@ -53,6 +62,7 @@ class Responder:
 class Limits:
     needs_known_person: bool
     require_sign_in: bool
+    require_passkey: bool
     link_only: bool
     quorum: int
     excluded: str | None  # the requester, where they may not answer
@@ -66,6 +76,7 @@ def limits_of(request: Request) -> Limits:
     return Limits(
         needs_known_person=request.assigned or route.needs_known_person,
         require_sign_in=route.require_sign_in,
+        require_passkey=route.require_passkey and request.kind == "approval",
         link_only=route.link_only,
         quorum=route.quorum_for(request),
         excluded=request.requested_by if route.exclude_requester else None,
@@ -255,6 +266,11 @@ def check_may_approve(request: Request, responder: Responder, limits: Limits | N
             "This agent is paused, so nothing of its can be approved until it is resumed.",
             code="agent_paused",
         )
+    limits = limits or limits_of(request)
+    if limits.require_passkey and not responder.signed_in:
+        raise Forbidden(
+            "An approval here takes a passkey; sign in as yourself to approve.", code="sign_in"
+        )
     if not responder.saw_everything:
         raise Forbidden(
             "That message did not show everything; open its link to approve.", code="not_shown"
@@ -265,7 +281,7 @@ def check_may_approve(request: Request, responder: Responder, limits: Limits | N
             code="unknown_person",
         )
     person = responder.person
-    if person is None or (limits or limits_of(request)).quorum == 1:
+    if person is None or limits.quorum == 1:
         return
     if not responder.verified:
         raise Forbidden(
@@ -278,6 +294,12 @@ def check_may_approve(request: Request, responder: Responder, limits: Limits | N
             "This needs several approvals from the people on its route, and you are not one of "
             "them. You can reject it, or add an approver.",
             code="not_asked",
+        )
+    if responder.by_personal_link:
+        raise Forbidden(
+            "This needs approvals from several people, and a link can be forwarded; sign in to "
+            "approve.",
+            code="sign_in",
         )
     others_comments = request.votes.exclude(person=person).exclude(comment="")
     if responder.source not in ("inbox", "reply_link") and others_comments.exists():

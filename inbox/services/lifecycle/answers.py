@@ -10,7 +10,7 @@ from inbox.models import EventType, Grant, Request, Response, Vote, prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit
-from inbox.services.common.errors import Invalid
+from inbox.services.common.errors import Forbidden, Invalid
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access, approvals, grants, outbox, settling
 from inbox.services.lifecycle.access import Responder
@@ -36,6 +36,8 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         access.check_may_approve(request, responder, limits)
         response.approvers = [responder.name]
         response.edited_arguments = approvals.checked_edit(request, reply.arguments, limits)
+        if limits.require_passkey:
+            _check_touch(request, response, responder)
         if request.action:
             response.valid_seconds = config.current().approval_valid_seconds
     people.note_answer(responder.person)
@@ -43,6 +45,11 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         grant = grants.prepare(request, response, reply.allow, responder) if reply.allow else None
         if response.approved is False:
             grants.leave_out(request)
+        if response.approved and responder.touch:
+            passkey, subject = responder.touch
+            audit.record(
+                EventType.PASSKEY_USED, responder.actor, request, passkey=passkey, signed=subject
+            )
         if response.approved and limits.quorum > 1:
             votes = _vote(request, reply, responder, limits.quorum)
             if len(votes) < limits.quorum:
@@ -50,6 +57,8 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
             response.approvers = [vote.name for vote in votes]
             response.answer = _with_earlier_comments(response.answer, votes, responder)
         won = record(request, response, actor=responder.actor)
+        if not won and responder.touch:
+            transaction.set_rollback(True)
         if won and response.edited_arguments is not None:
             approvals.guard_edit(request, response.edited_arguments)
         if won and grant:
@@ -69,6 +78,12 @@ def _settle_covered(grant: Grant) -> None:
     for request, response in grants.open_covered(grant):
         with transaction.atomic():
             record(request, response, actor=response.respondent)
+
+
+def _check_touch(request: Request, response: Response, responder: Responder) -> None:
+    subject = approvals.touch_subject(request, response.edited_arguments)
+    if responder.touch is None or responder.touch.subject != subject:
+        raise Forbidden("This approval takes a touch of your passkey.", code="passkey")
 
 
 def dismiss(request: Request, responder: Responder, reason: str) -> Request:
@@ -108,6 +123,8 @@ def record(request: Request, response: Response, *, actor: str) -> bool:
 def votes_of(request: Request) -> list[CountedVote]:
     """The votes that count at this moment: not that of someone disabled or taken off the route."""
     votes = request.votes.select_related("person").order_by("pk")
+    if access.limits_of(request).require_passkey:
+        votes = votes.filter(by_passkey=True)
     return [
         CountedVote(vote.person.email, vote.comment)
         for vote in votes
@@ -127,6 +144,9 @@ def _vote(
     vote, is_new = Vote.objects.get_or_create(
         request=request, person=responder.person, defaults={"comment": comment}
     )
+    if responder.touch and not vote.by_passkey:
+        vote.by_passkey = is_new = True
+        vote.save(update_fields=["by_passkey"])
     adds_comment = bool(comment) and f"\n{comment}\n" not in f"\n{vote.comment}\n"
     if adds_comment:
         vote.comment = f"{vote.comment}\n{comment}".lstrip("\n")

@@ -27,6 +27,13 @@ def action_hash(name: str, arguments: dict[str, Any]) -> str:
     return hashlib.sha256(wire.canonical([name, arguments]).encode()).hexdigest()
 
 
+def touch_subject(request: Request, arguments: dict[str, Any] | None) -> str:
+    """What a passkey signs: this request, and the arguments that would run."""
+    if request.action and arguments is None:
+        arguments = request.action["arguments"]
+    return action_hash(str(request.pk), arguments or {})
+
+
 def apply_verdict(request: Request, verdict: rules.Verdict) -> None:
     """Keep with a request what the rules said of it, for its reviewer and for later checks."""
     if verdict.rule or verdict.sensitivity:

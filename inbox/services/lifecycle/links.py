@@ -42,13 +42,18 @@ def responder_for(delivery: Delivery, user: Person | None, typed_name: str | Non
     """Who is using a link: whoever is signed in, else its addressee, else a name as typed."""
     if user and not user.admin_token_id:
         return Responder.in_browser(user, "reply_link")
-    if person := delivery.person:
-        verified = not delivery.payload.get("unconfirmed")
-        return Responder("reply_link", person.email, verified=verified, person=person)
-    if user:
-        return Responder.in_browser(user)
     channel = config.current().channel(delivery.channel)
     trusted = channel is not None and channel_settings.trusts_links(channel)
+    if person := delivery.person:
+        return Responder(
+            "reply_link",
+            person.email,
+            verified=not delivery.payload.get("unconfirmed"),
+            person=person,
+            by_personal_link=not trusted,
+        )
+    if user:
+        return Responder.in_browser(user)
     return Responder("reply_link", (typed_name or "").strip() or "anonymous", anonymous=not trusted)
 
 

@@ -35,6 +35,7 @@ class RouteCopy(BaseModel):
     remind_every_seconds: float | None = None
     quorum: int = 1
     require_sign_in: bool = False
+    require_passkey: bool = False
     link_only: bool = False
     exclude_requester: bool = False
     # What earlier versions of the route had, and this one has not.
@@ -88,6 +89,7 @@ class RouteCopy(BaseModel):
             remind_every_seconds=now.remind_every_seconds,
             quorum=max(self.quorum, now.quorum),
             require_sign_in=self.require_sign_in or now.require_sign_in,
+            require_passkey=self.require_passkey or now.require_passkey,
             link_only=self.link_only or now.link_only,
             exclude_requester=self.exclude_requester or now.exclude_requester,
             once_named_people=self._names_people and not any(one.names_anyone for one in steps),
