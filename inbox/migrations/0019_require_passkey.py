@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0017_gateway")]
+    dependencies = [("inbox", "0018_directory_and_chain")]
 
     operations = [
         migrations.AddField("route", "require_passkey", models.BooleanField(default=False)),
