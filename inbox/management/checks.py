@@ -127,6 +127,7 @@ def _stored() -> Iterator[Finding]:
     if not sending:
         yield Finding("ok", "Channels", "None is set up, so requests show only in the inbox.")
     yield from (Finding("warning", "Routes", one) for one in advice.on_routes(configuration))
+    yield from (Finding("warning", "Teams", one) for one in advice.on_teams(configuration))
     if late := Delivery.objects.filter(due_at__lt=clock.after(-_LATE_SECONDS)).count():
         yield Finding("warning", "Outbox", f"Messages that are minutes overdue: {late:,}.")
     yield from requests()

@@ -23,6 +23,7 @@ from inbox.models.installation import Installation
 from inbox.models.message import Mailbox, Message
 from inbox.models.person import Contact, Person, Role
 from inbox.models.request import Assignment, Fault, Presence, Request, Response, Vote
+from inbox.models.rota_feed import RotaFeed
 from inbox.models.submission import Submission
 from inbox.models.triage import Mark, SearchText
 
@@ -60,6 +61,7 @@ __all__ = [
     "Request",
     "Response",
     "Role",
+    "RotaFeed",
     "Route",
     "Rule",
     "Seal",

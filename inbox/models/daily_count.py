@@ -39,3 +39,6 @@ class DailyCount(models.Model):
     within_8h = models.IntegerField(default=0)
     within_1d = models.IntegerField(default=0)
     over_1d = models.IntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["person", "day"], name="daily_count_person")]

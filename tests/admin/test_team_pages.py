@@ -190,3 +190,61 @@ class TestPersonalAgents:
 
     def test_an_auditor_has_none(self, visitor):
         assert visitor(A, "auditor").open("/account/agents").status == 403
+
+
+class TestTeam:
+    EDIT = "/settings/teams/edit?name=finance"
+
+    def test_it_is_added_with_hours_a_rota_and_an_override(self, company, boss):
+        override = {"person": C, "from": "2020-01-01T00:00", "to": "2999-01-01T00:00"}
+        typed = {
+            **{f"hours_{name}": value for name, value in HOURS.items()},
+            **{f"rota_{name}": value for name, value in ROTA.items()},
+            **{f"override_{name}": value for name, value in override.items()},
+        }
+        page = boss.open("/settings/teams/edit")
+
+        page = page.submit(typed, name="ops", members=[A, f"{B}, {C}"], has_hours=1, has_rota=1)
+
+        assert f"On call now: {C}" in page.text
+        rota = {**ROTA, "overrides": [override]}
+        assert config.view()["teams"]["ops"] == {"members": [A, B, C], "hours": HOURS, "rota": rota}
+        boss.open("/settings/teams/edit?name=ops").submit(rota_overrides=[], has_hours=[])
+        assert config.view()["teams"]["ops"] == {"members": [A, B, C], "rota": ROTA}
+
+    def test_saving_it_unchanged_changes_nothing_and_shows_no_secret(self, company, boss):
+        rota = {**ROTA, "people": [A, B, A], "feed": "https://localhost/secret-key"}
+        company({"hours": {**HOURS, "to": "24:00"}, "rota": rota})
+        before, page = config.version(), boss.open(self.EDIT)
+
+        assert "secret-key" not in page.text
+        assert "Saved the team" in page.submit().text
+        assert config.version() == before
+
+    @pytest.mark.parametrize(
+        ("field", "value"),
+        [
+            ("members", "nobody@example.com"),
+            ("hours_from", "9am"),
+            ("hours_days", []),
+            ("rota_feed", "http://example.com/feed"),
+            ("rota_starts", ""),
+            ("rota_shift_hours", "90 minutes"),
+        ],
+    )
+    def test_a_slip_is_named_at_its_field(self, company, boss, field, value):
+        company({"hours": HOURS, "rota": ROTA})
+
+        assert list(boss.open(self.EDIT).submit({field: value}).errors) == [field]
+
+    def test_a_rota_is_for_members_and_a_leaver_is_warned_of(self, company, boss):
+        company({"rota": ROTA})
+        assert f"{C} is not in this team" in boss.open(self.EDIT).submit(rota_people=C).text
+
+        assert f"has gaps, since {B} left" in boss.open(self.EDIT).submit(members=A).text
+
+    def test_one_that_a_route_asks_is_not_deleted(self, company, boss):
+        assert "The route ops asks this team" in boss.open(self.EDIT).submit(do="delete").text
+        company(steps=[{}])
+
+        assert "No teams" in boss.open(self.EDIT).submit(do="delete").text

@@ -18,7 +18,7 @@ from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]
 
-_TABS = ("channels", "routes", "people", "agents", "rules", "gateway", "lifetimes", "sso")
+_TABS = ("channels", "routes", "people", "teams", "agents", "rules", "gateway", "lifetimes", "sso")
 _TAB_LABELS = {"sso": "Single sign-on"}
 _MOST_WARNINGS = 8
 _CHANGED = mark_safe(

@@ -13,6 +13,7 @@ from inbox.pages.admin import (
     routes,
     rules,
     sso,
+    teams,
 )
 from inbox.pages.guards import View, admins_and_auditors, admins_only, signed_in
 
@@ -33,6 +34,8 @@ urlpatterns = [
     _settings("/people/new", people.new_person, "settings_new_person"),
     _settings("/people/suggest", listing.suggest_people, "settings_suggest_people"),
     _settings("/people/<int:person_id>", people.person, "settings_person"),
+    _settings("/teams", teams.team_list, "settings_teams"),
+    _settings("/teams/edit", teams.team, "settings_team"),
     _settings("/teams/suggest", listing.suggest_teams, "settings_suggest_teams"),
     _settings("/agents", agents.agent_list, "settings_agents"),
     _settings("/agents/<int:agent_id>", agents.agent, "settings_agent"),

@@ -81,7 +81,8 @@ def versioned_view() -> tuple[dict[str, Any], str]:
     shown = {**config_json.whole(configuration), "people": people.listed()}
     hidden = [channel.settings for channel in configuration.channels]
     hidden += [upstream.model_dump() for upstream in configuration.upstreams.values()]
-    return shown, version_of([shown, hidden])
+    feeds = [team.feed for team in configuration.teams.values()]
+    return shown, version_of([shown, hidden, feeds])
 
 
 def _is_everyone(entries: object) -> bool:
@@ -125,6 +126,7 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     config = sso_settings.with_secret(config, saved.config)
     config = config_checks.with_accepted_upstreams(config, saved.config, on_host=on_host)
+    config = config_checks.with_accepted_feeds(config, saved.config, on_host=on_host)
     if config.people is not None:
         people.sync(config.people, actor=actor, saw_everyone=based_on is not None)
     if difference := differences.between(saved.config, config):

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from pydantic import ValidationError
 
 from askhuman import wire
+from askhuman.text import MASK
 from inbox.models import Agent, Person, Role
 from inbox.services.accounts import keys
 from inbox.services.common.errors import ModelT, describe
@@ -17,12 +18,13 @@ from inbox.services.configuration.team_schema import Team
 from inbox.services.schemas.errors import InvalidField
 
 
-def parsed(model: type[ModelT], given: object) -> ModelT:
+def parsed(model: type[ModelT], given: object, within: tuple[str | int, ...] = ()) -> ModelT:
     """As `errors.validated`, but a form can tell which field a refusal is about."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise _Malformed(error.errors()[0]) from None
+        problem = error.errors()[0]
+        raise _Malformed({**problem, "loc": (*within, *problem["loc"])}) from None
 
 
 class _Malformed(InvalidField):
@@ -53,6 +55,21 @@ def with_accepted_upstreams(config: Config, saved: Config, *, on_host: bool) -> 
         for name, one in config.upstreams.items()
     }
     return config.model_copy(update={"upstreams": accepted})
+
+
+def with_accepted_feeds(config: Config, saved: Config, *, on_host: bool) -> Config:
+    """The configuration with the masked URLs of its rotas' feeds restored."""
+    restored = {}
+    for name, team in config.teams.items():
+        before = saved.teams[name].feed if name in saved.teams else None
+        path = ("teams", name, "rota", "feed")
+        if team.feed == MASK:
+            if before is None:
+                raise InvalidField(path, "Give the URL again, since this team has none stored.")
+            restored[name] = team.with_feed(before)
+        elif channel_settings.is_reference(team.feed) and team.feed != before and not on_host:
+            raise InvalidField(path, "Only `askhuman configure`, on the host, can set up env:.")
+    return config.model_copy(update={"teams": config.teams | restored}) if restored else config
 
 
 def _has_settings_of(channel: Channel, saved: Channel) -> bool:

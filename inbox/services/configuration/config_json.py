@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from askhuman.text import MASK
 from inbox.services.configuration import channel_settings, upstreams
 from inbox.services.configuration.config_schema import Channel, Config, Route, Rule
 from inbox.services.configuration.differences import Difference
@@ -27,8 +28,16 @@ def _route(route: Route) -> Any:
     return list(channels) if shown in ({}, {"steps": [{"channels": channels}]}) else shown
 
 
+def masked_feed(feed: str) -> str:
+    return feed if channel_settings.is_reference(feed) else MASK
+
+
+def masked_team(team: Team) -> Team:
+    return team.with_feed(masked_feed(team.feed)) if team.feed else team
+
+
 def _team(team: Team) -> dict[str, Any]:
-    return team.model_dump(exclude_defaults=True)
+    return masked_team(team).model_dump(exclude_defaults=True)
 
 
 def _rule(rule: Rule) -> dict[str, Any]:

@@ -10,10 +10,16 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
-from inbox.models import Installation, Person, Upstream, clock, prepared
+from inbox.models import Installation, Person, RotaFeed, Upstream, clock, prepared
 from inbox.models import configuration as tables
 from inbox.services.common import vault
-from inbox.services.configuration import channel_settings, differences, sso_settings, upstreams
+from inbox.services.configuration import (
+    channel_settings,
+    config_json,
+    differences,
+    sso_settings,
+    upstreams,
+)
 from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
 from inbox.services.configuration.team_schema import Hours, Rota, Team
@@ -123,7 +129,7 @@ def _read_teams(rows: QuerySet[tables.Team]) -> dict[str, Team]:
     listed = tables.TeamMember.objects.filter(team__in=rows)
     for name, email in listed.values_list("team", "person__email"):
         members[name].append(email)
-    return {
+    teams = {
         row.name: Team.model_construct(
             members=sorted(members[row.name]),
             hours=row.hours and Hours.model_validate(row.hours),
@@ -131,6 +137,17 @@ def _read_teams(rows: QuerySet[tables.Team]) -> dict[str, Team]:
         )
         for row in rows
     }
+    for feed in RotaFeed.objects.filter(team__in=rows):
+        if (team := teams.get(feed.team_id)) and team.rota:
+            team.rota = team.rota.with_feed(vault.decrypt(feed.url), feed.shifts)
+    return teams
+
+
+def mark_team_changed(name: str) -> None:
+    """Have every process compile it again. The caller holds the lock on the installation."""
+    revision = new_revision()
+    tables.Team.objects.filter(pk=name).update(revision=revision)
+    Installation.objects.update(revision=revision)
 
 
 def _read_routes(rows: QuerySet[tables.Route]) -> dict[str, Route]:
@@ -242,10 +259,9 @@ def _write_teams(
     saved: Table[Team], teams: dict[str, Team], changes: differences.Changes, revision: str
 ) -> None:
     positions = differences.positions(saved.positions, changes)
-    rows = [
-        tables.Team(name=name, **teams[name].model_dump(exclude={"members"})) for name in positions
-    ]
+    rows = [_team_row(name, teams[name]) for name in positions]
     _put(rows, positions, revision)
+    _write_feeds({name: teams[name].feed for name in changes.changed})
     joining = []
     for name in changes.changed:
         before, after = set(saved.parts.get(name, Team()).members), set(teams[name].members)
@@ -255,6 +271,22 @@ def _write_teams(
     ids = _person_ids(email for _, email in joining)
     tables.TeamMember.objects.bulk_create(
         tables.TeamMember(team_id=name, person_id=ids[email]) for name, email in joining
+    )
+
+
+def _team_row(name: str, team: Team) -> tables.Team:
+    shown = config_json.masked_team(team)
+    return tables.Team(name=name, **shown.model_dump(exclude={"members"}))
+
+
+def _write_feeds(urls: dict[str, str | None]) -> None:
+    """Each is read again at once, since its members may differ. Till then its shifts hold."""
+    RotaFeed.objects.filter(team__in=[name for name, url in urls.items() if not url]).delete()
+    RotaFeed.objects.bulk_create(
+        [RotaFeed(team_id=name, url=vault.encrypt(url)) for name, url in urls.items() if url],
+        update_conflicts=True,
+        unique_fields=["team"],
+        update_fields=["url", "due_at"],
     )
 
 

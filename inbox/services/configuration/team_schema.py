@@ -4,17 +4,22 @@ Times are wall-clock times in the team's zone, so a shift keeps its hour when th
 """
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, model_validator
 
+from adapters import http
 from askhuman import wire
+from askhuman.text import MASK
 from inbox.services.accounts.person_schema import Email
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+FEED_VARIABLE = "env:"
+Shift = tuple[float, float, str]  # from and to, in seconds since the epoch, and who
 
 
 def known_zone(name: str) -> str:
@@ -43,6 +48,16 @@ def local_moment(text: str) -> str:
     return moment.isoformat(timespec="minutes")
 
 
+def checked_feed_url(url: str) -> str:
+    return http.checked_url(re.sub(r"(?i)^webcals?://", "https://", url.strip()))
+
+
+def _feed(given: str) -> str:
+    is_variable = re.fullmatch(rf"{FEED_VARIABLE}[\w.-]+", given)
+    return given if given == MASK or is_variable else checked_feed_url(given)
+
+
+Feed = Annotated[str, Field(max_length=2000), AfterValidator(_feed)]
 TimeZone = Annotated[str, AfterValidator(known_zone)]
 TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
 LocalMoment = Annotated[str, AfterValidator(local_moment)]
@@ -97,12 +112,26 @@ class Rota(wire.Input):
     starts: LocalMoment | None = Field(None, description="When the first person's shift starts.")
     shift_hours: int = Field(168, ge=1, le=366 * 24)
     overrides: list[Override] = Field([], description="Where two overlap, the later one holds.")
+    feed: Feed | None = Field(None, description="An iCal URL. It comes before `people`.")
+    _feed_shifts: tuple[Shift, ...] = PrivateAttr(())
 
     @model_validator(mode="after")
     def _has_start(self) -> Self:
         if self.people and self.starts is None:
             raise ValueError("starts is required, to say when the first shift begins")
         return self
+
+    def with_feed(self, url: str, shifts: Iterable[Shift]) -> Self:
+        rota = self.model_copy(update={"feed": url})
+        rota._feed_shifts = tuple(shifts)
+        return rota
+
+    def covering_after(self, moment: datetime) -> list[str]:
+        return [one.person for one in self.overrides if moment < self._at(one.end)]
+
+    def in_feed_at(self, moment: datetime) -> list[str]:
+        now = moment.timestamp()
+        return sorted({email for start, end, email in self._feed_shifts if start <= now < end})
 
     def override_at(self, moment: datetime) -> str | None:
         for override in reversed(self.overrides):
@@ -130,6 +159,14 @@ class Team(wire.Input):
     hours: Hours | None = Field(None, description="Null means always.")
     rota: Rota | None = None
 
+    def with_feed(self, url: str) -> Self:
+        assert self.rota
+        return self.model_copy(update={"rota": self.rota.with_feed(url, ())})
+
+    @property
+    def feed(self) -> str | None:
+        return self.rota.feed if self.rota else None
+
     @property
     def in_rota(self) -> set[str]:
         if self.rota is None:
@@ -143,5 +180,8 @@ class Team(wire.Input):
         """Someone who has left the team leaves a gap in its rota."""
         if self.rota is None:
             return []
-        choices = (self.rota.override_at(moment), self.rota.shift_at(moment))
-        return [email for email in choices if email and email in self.members][:1]
+        rota = self.rota
+        for named in ([rota.override_at(moment)], rota.in_feed_at(moment), [rota.shift_at(moment)]):
+            if members := [email for email in named if email and email in self.members]:
+                return members
+        return []

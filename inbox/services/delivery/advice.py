@@ -6,7 +6,8 @@ from functools import cached_property
 from django.db.models import Q
 
 from adapters.contacts import EMAIL
-from inbox.models import Agent, Person, Role
+from askhuman import text
+from inbox.models import Agent, Person, Role, RotaFeed, clock
 from inbox.models.person import Contact
 from inbox.services.configuration import channel_settings, config_checks
 from inbox.services.configuration.config_schema import (
@@ -26,6 +27,7 @@ def on_everything(configuration: Config) -> list[str]:
     return [
         *on_links(configuration.channels),
         *on_routes(configuration),
+        *on_teams(configuration),
         *on_rules(configuration.rules),
     ]
 
@@ -44,6 +46,26 @@ def on_routes(configuration: Config) -> list[str]:
         assert route
         subject = f"The route {name}" if name else "The default route"
         found += [f"{subject} {problem}." for problem in dict.fromkeys(review.problems(route))]
+    return found
+
+
+def on_teams(configuration: Config) -> list[str]:
+    found, now = [], clock.now()
+    feeds = RotaFeed.objects.order_by("team").values_list("team", "error", "unmatched")
+    for name, error, unmatched in feeds:
+        if error:
+            found.append(f"The feed of the team {name} could not be read. {error}")
+        if unmatched:
+            shifts = text.visible(few_of(unmatched))
+            found.append(f"The feed of the team {name} has shifts that name no member: {shifts}.")
+    for name, team in configuration.teams.items():
+        if team.rota is None:
+            continue
+        upcoming = {*team.rota.people, *team.rota.covering_after(now)}
+        if leavers := sorted(upcoming - set(team.members)):
+            found.append(f"The rota of {name} has gaps, since {few_of(leavers)} left the team.")
+        if not (team.feed or upcoming):
+            found.append(f"The rota of {name} has nobody in it.")
     return found
 
 

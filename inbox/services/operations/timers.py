@@ -18,7 +18,7 @@ from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
 from inbox.services.lifecycle import attachments, changes, faults, routing, settling
-from inbox.services.operations import retention
+from inbox.services.operations import retention, rota_feeds
 from inbox.services.reports import daily_counts
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ def tidy() -> None:
 JOBS: list[Callable[[], None]] = [
     lambda: settling.expire_due(Request.objects.all()),
     changes.catch_up,
+    rota_feeds.start_due,
     changes.follow_the_clock,
     partial(_fire, "next_step_at", routing.escalate),
     partial(_fire, "next_reminder_at", routing.remind),
