@@ -9,7 +9,7 @@ import inbox.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("inbox", "0018_directory_and_chain"),
+        ("inbox", "0019_require_passkey"),
     ]
 
     operations = [
