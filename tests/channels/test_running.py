@@ -4,12 +4,13 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import psycopg
 import pytest
 
+from tests.support.browser import session_for
 from tests.support.programs import eventually
 from tests.support.sinks import HttpSink, MailSink
+from tests.support.voting import approve_signed_in
 
 
 def make_default(service, *channels):
@@ -67,10 +68,12 @@ def test_a_quorum_reached_by_two_at_once_has_one_outcome(service, stand_in, mail
     assert agent.try_ask(kind="approval", recipient="two", quorum=1).status_code == 422
     request = agent.ask_to_run("pay", {"amount": 5}, recipient="two", callback_url=sink.url)
     links = {email: mail.reply_url(email) for email in emails}
+    for email in emails:
+        session_for(service, email, "responder")
     together = threading.Barrier(2)
 
     def approve(email):
-        return httpx.post(links[email], json={"approved": True}, verify=False).status_code
+        return approve_signed_in(service, email, links[email]).status_code
 
     def approve_together(email):
         together.wait()

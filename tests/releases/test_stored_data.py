@@ -14,6 +14,7 @@ from django.core.management import call_command
 
 from tests.releases.record import ADMIN, APPROVERS, PASSWORD, PAYMENT, TRAIL, post_form, read
 from tests.support.callers import Admin, Agent, body_of
+from tests.support.voting import approve_signed_in
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/export.gz"))
 WRONG_KEY = "another-key-that-is-quite-long-enough-to-be-one"
@@ -104,7 +105,7 @@ def check_carries_on(service, told, agent):
 
     body_of(httpx.post(service.url + links["open"], json={"answer": "Yes"}))
     assert agent.read(requests["open"])["response"]["answer"] == "Yes"
-    body_of(httpx.post(service.url + links["voting"], json={"approved": True}))
+    assert approve_signed_in(service, APPROVERS[1], service.url + links["voting"]).is_success
     redeemed = body_of(agent.redeem(requests["voting"], "pay", PAYMENT))
     assert redeemed["response"]["approvers"] == APPROVERS
     verdicts = [agent.ask_to_run("drop_rows", {"n": n, "dry": True}) for n in (2, 200)]
