@@ -4,6 +4,7 @@ import shlex
 from typing import Annotated, Any, Literal, get_args
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -18,10 +19,19 @@ from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.services.browsing import rows, search, triage
 from inbox.services.common.errors import validated
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, reading
+from inbox.services.lifecycle import access, reading, sending_back
 
 PAGE_ROWS = 50
-Outcome = Literal["approved", "rejected", "answered", "expired", "dismissed", "withdrawn"]
+Outcome = Literal[
+    "approved",
+    "rejected",
+    "answered",
+    "expired",
+    "dismissed",
+    "sent back",
+    "taken back",
+    "withdrawn",
+]
 _TAB_LABELS: dict[triage.Tab, str] = {
     "mine": "For me",
     "snoozed": "Snoozed",
@@ -55,9 +65,17 @@ class _Wanted(BaseModel):
             agent = Agent.objects.filter(name=self.agent).first()
             requests = requests.filter(agent=agent) if agent else requests.none()
         if self.outcome in ("approved", "rejected"):
-            requests = requests.filter(response__approved=self.outcome == "approved")
+            requests = requests.filter(
+                response__approved=self.outcome == "approved", revoked_at=None
+            )
+        elif self.outcome == "taken back":
+            requests = requests.exclude(revoked_at=None)
+        elif self.outcome == "sent back":
+            requests = requests.filter(sending_back.SENT_BACK, status="cancelled")
         elif self.outcome == "dismissed":
-            requests = requests.filter(rows.DISMISSED, status="cancelled")
+            requests = requests.filter(
+                rows.DISMISSED, ~Q(sending_back.SENT_BACK), status="cancelled"
+            )
         elif self.outcome == "withdrawn":
             requests = requests.filter(~rows.DISMISSED, status="cancelled")
         elif self.outcome:

@@ -17,7 +17,7 @@ from inbox.models import Person, Request, Role, clock
 from inbox.pages import card, errors
 from inbox.pages.guards import SignedInRequest, not_auditors, signed_in
 from inbox.services.accounts import people
-from inbox.services.browsing import timeline, triage
+from inbox.services.browsing import comments, timeline, triage
 from inbox.services.common.errors import Forbidden, validated
 from inbox.services.configuration import config
 from inbox.services.delivery import callbacks
@@ -69,6 +69,8 @@ def context(http: SignedInRequest, request_id: UUID, *, with_card: bool = True) 
         "has_many_others": len(others) > _MOST_LISTED,
         "adds_approver": bool(others) and access.limits_of(asked).quorum > 1,
         "may_claim": assignees != [person.email] and candidates.filter(pk=person.pk).exists(),
+        "comment_count": comments.on(asked).count(),
+        "may_comment": may_act,
         "may_resend": may_act and asked.callback_url and not asked.is_open,
     }
 
@@ -155,6 +157,14 @@ def hand_over(http: SignedInRequest, request_id: UUID) -> HttpResponse:
     if to == http.user:
         return _done(http, "It is yours.", "request", request_id)
     return _done(http, f"Handed over to {to.email}.")
+
+
+@require_POST
+@not_auditors
+def comment(http: SignedInRequest, request_id: UUID) -> HttpResponse:
+    text = http.POST.get("note", "")
+    comments.add(_visible(http, request_id), Responder.in_browser(http.user), text)
+    return _done(http, "Comment added.", "request", request_id)
 
 
 @require_POST

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from inbox.pages import lists, pane, resubmits, sign_in
+from inbox.pages import grants, lists, pane, pausing, resubmits, sign_in
 
 home = path("", lists.inbox, name="inbox")
 urlpatterns = [
@@ -12,6 +12,11 @@ urlpatterns = [
     path("requests/<uuid:request_id>/hand-over", pane.hand_over, name="hand_over"),
     path("requests/<uuid:request_id>/people", pane.suggest_people, name="hand_over_people"),
     path("requests/<uuid:request_id>/resend", pane.resend, name="resend"),
+    path("requests/<uuid:request_id>/comment", pane.comment, name="comment"),
+    path("grants", grants.index, name="grants"),
+    path("grants/<uuid:grant_id>", grants.detail, name="grant"),
+    path("grants/<uuid:grant_id>/revoke", grants.revoke, name="revoke_grant"),
+    path("agents/<int:agent_id>/pause", pausing.switch, name="pause_agent"),
     path("notifications/read", pane.mark_all_read, name="mark_all_read"),
     path("submissions/outcome", resubmits.outcome, name="submission_outcome"),
     path("history", lists.history, name="history"),

@@ -19,7 +19,7 @@ const currentCard = () => document.getElementById("card");
 const idOf = (card) => card.dataset.request;
 const cardOf = (id) => (currentCard()?.dataset.request === id ? currentCard() : null);
 const hasForm = (card) => card.querySelector(".answer") !== null;
-const isFinal = (op) => op === "send" || op === "dismiss";
+const isFinal = (op) => ["send", "dismiss", "send-back"].includes(op);
 const cardIn = (reply) => parse(reply.text).getElementById("card");
 
 export const isBusy = (card) =>
@@ -59,7 +59,9 @@ function showProblem() {
   shown?.remove();
   if (!draft?.problem) return;
   const box = unsent.box(idOf(card), draft, { isInForm: hasForm(card) });
-  const form = card.querySelector(draft.op === "dismiss" ? ".dismiss form" : ".answer");
+  const form =
+    card.querySelector(`.dismiss form:has([value="${CSS.escape(draft.op)}"])`) ??
+    card.querySelector(".answer");
   if (form) form.append(box);
   else card.querySelector("header").after(box);
   box.scrollIntoView({ block: "nearest" });
@@ -142,13 +144,18 @@ export function takeAway() {
 /** Throws if the server cannot be reached. */
 export async function refresh() {
   const card = currentCard();
-  if (!["pending", "gone"].includes(card?.dataset.status) || isBusy(card)) return;
+  if (!card || isBusy(card)) return;
+  if (!["pending", "gone"].includes(card.dataset.status) && !card.querySelector(".take-back"))
+    return;
   const fresh = await fetchCard(card.dataset.url);
   if (!card.isConnected || isBusy(card)) return;
   if (!fresh) return takeAway();
   if (["status", "standing"].every((name) => fresh.dataset[name] === card.dataset[name])) {
-    const [before, now] = [card, fresh].map((one) => one.querySelector(".quorum"));
-    if (before && before.textContent !== now.textContent) before.replaceChildren(...now.childNodes);
+    for (const part of [".quorum", ".comments"]) {
+      const [before, now] = [card, fresh].map((one) => one.querySelector(part));
+      if (before && before.textContent !== now.textContent)
+        before.replaceChildren(...now.childNodes);
+    }
     return;
   }
   replaceUnasked(card, fresh);
@@ -197,7 +204,12 @@ function showRecorded(id, fresh, reply, sent) {
   } else if (card) {
     replaceUnasked(card, fresh);
   }
-  const detail = { id, title, summary: sending.summaryOf(reply), isExpected };
+  const detail = {
+    id,
+    title,
+    summary: sending.summaryOf(reply),
+    isExpected: isExpected && isFinal(sent.op),
+  };
   document.dispatchEvent(new CustomEvent("card:done", { detail }));
 }
 
@@ -217,6 +229,7 @@ function showRedrawn(id, fresh, op) {
   if (isFinal(op))
     drafts.update(id, { problem: { detail: refusal?.textContent.trim() || unfinished } });
   if (card) replaceUnasked(card, fresh);
+  fresh.querySelector(".too-late")?.focus();
 }
 
 async function post(card, body, op) {

@@ -70,7 +70,7 @@ export async function refresh() {
   bar().dataset.stamp = fresh.querySelector(".bar").dataset.stamp;
   cards.refreshQuietly();
   for (const part of pane.querySelectorAll("[data-part]")) {
-    if (part.querySelector(".menu[open]") || holdsText(part)) continue;
+    if (part.querySelector(".menu[open], .dismiss[open]") || holdsText(part)) continue;
     const hadFocus = part.contains(document.activeElement);
     part.replaceWith(fresh.querySelector(`[data-part="${part.dataset.part}"]`));
     if (hadFocus) focus();

@@ -2,7 +2,7 @@
 
 // A verdict is never kept: it must be chosen with the request in view. Nor is a secret.
 const NOT_KEPT =
-  "[type=hidden], [type=password], [name=confirmed], .verdict, .concealed, [data-secret]";
+  "[type=hidden], [type=password], [name=confirmed], .verdict, .allow, .concealed, [data-secret]";
 
 const isPick = (input) => input.type === "radio" || input.type === "checkbox";
 const idOf = (input) => (isPick(input) ? `${input.name}=${input.value}` : input.id);

@@ -57,7 +57,7 @@ def test_dismissing_needs_a_reason_and_is_no_rejection(agent, admin, oncall):
     oncall.fill("Reason", "Wrong team").press("dismiss")
     ended = agent.read(request)
     assert (ended["cancellation"], ended["response"]) == (
-        {"by": "person", "reason": "Wrong team"},
+        {"by": "person", "reason": "Wrong team", "question": False},
         None,
     )
     assert "By oncall@example.com, without an answer. Wrong team" in oncall.open(request).text

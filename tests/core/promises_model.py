@@ -45,11 +45,13 @@ class Route:
     channel: str | None = "mail"
     with_team: bool = False
     exclude_requester: bool = False
+    standing_approvals: bool = True
 
     def as_json(self):
         step = {"people": self.people, "channels": [self.channel] if self.channel else []}
         step["teams"] = ["team"] if self.with_team else []
-        return {"steps": [step], "quorum": self.quorum, "exclude_requester": self.exclude_requester}
+        limits = ("quorum", "exclude_requester", "standing_approvals")
+        return {"steps": [step], **{name: getattr(self, name) for name in limits}}
 
 
 @dataclass
@@ -66,6 +68,7 @@ class Settings:
     disabled: set = field(default_factory=set)
     switched_off: set = field(default_factory=set)
     lifetime: int = 86400
+    paused: bool = False
 
     def meaning(self, amount):
         return POLICIES[self.policy][1](amount)
@@ -109,6 +112,8 @@ class Asked:
     seconds_to_run: float = 0
     age: float = 0  # since it was approved
     by_rule: bool = False
+    by_grant: "Grant | None" = None
+    revoked: bool = False
 
     def follow(self, settings):
         """Who is asked follows the route, and limits only tighten."""
@@ -126,3 +131,32 @@ class Asked:
         named = [A, B, ADMIN] if self.people is None else self.people
         named = {*named, *(settings.team if self.with_team else ())}
         return named - settings.disabled - {self.excluded}
+
+
+@dataclass
+class Grant:
+    """A standing approval."""
+
+    who: str
+    given_with: Asked
+    scope: str
+    seconds_left: float
+    ended: bool = False
+
+    def has_a_right(self, settings, requester):
+        route = settings.routes.get(self.given_with.route)
+        if not self.given_with.route:
+            people = {None: [A, B], "team": settings.team}.get(settings.owner, [settings.owner])
+        elif route is None or not route.standing_approvals or route.quorum > 1 or (route.exclude_requester and requester in (None, self.who)):
+            return False
+        else:
+            people = [*route.people, *(settings.team if route.with_team else ())]
+        return self.who in {*people, ADMIN} - settings.disabled
+
+    def may_pass(self, one, settings):
+        seen, now = (asked.told["action"]["arguments"] for asked in (self.given_with, one))
+        is_alike = one.route == self.given_with.route and (self.scope == "tool" or seen == now)
+        is_doubted = not one.is_readable and settings.policy in ("capped", "large to finance")
+        is_denied = is_doubted or (one.is_readable and settings.meaning(one.meant) == "deny")
+        stands = not (self.ended or settings.paused) and self.has_a_right(settings, one.requester)
+        return is_alike and stands and not is_denied and one.quorum == 1

@@ -12,7 +12,7 @@ from itertools import permutations
 
 from django.db import transaction
 
-from inbox.models import Agent, Assignment, Delivery, Event, Person, Request
+from inbox.models import Agent, Assignment, Delivery, Event, Grant, Person, Request
 from inbox.services.accounts import keys, owners
 from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config
@@ -32,7 +32,7 @@ QUESTIONS = {
     "timeout": [None, 45, 600],
     "requester": [None, A, B, ADMIN],
 }
-
+ON_A_ROUTE = {"recipient": [None, "support"], "requester": [None, B]}
 
 STEPS = []
 
@@ -50,7 +50,7 @@ def step(weight=1, **choices):
 class History:
     def __init__(self, **fixtures):
         vars(self).update(fixtures)
-        self.settings, self.requests = model.Settings(), []
+        self.settings, self.requests, self.grants = model.Settings(), [], {}
 
     def play(self, chance, length):
         self.change(policy=chance.choice(list(model.POLICIES)))
@@ -61,6 +61,7 @@ class History:
             print(method.__name__, arguments)
             method(self, **arguments)
             self.each_request_is_as_promised()
+            self.grants_end_with_the_right_to_give_them()
             self.only_what_is_still_good_could_be_redeemed()
 
     def pick(self, which, wanted=lambda one: one.status == "pending"):
@@ -92,6 +93,10 @@ class History:
             requested_by=requester,
             conversation="run",
         )
+        if self.settings.paused:
+            assert reply.status_code in (409, 422)
+            self.reached["paused"] += reply.json()["code"] == "agent_paused"
+            return
         is_readable = spelling not in model.UNREADABLE
         if reply.status_code == 422 and "request" in reply.json()["code"]:
             assert requester is None or requester in self.settings.disabled
@@ -104,7 +109,10 @@ class History:
         one.route = Request.objects.get(pk=one.told["id"]).route_name
         one.follow(self.settings)
         self.requests.append(one)
-        if response := one.told["response"]:
+        if (response := one.told["response"]) and response["grant_id"]:
+            self.passed_by_grant(one, response)
+            self.reached["by grant"] += 1
+        elif response:
             one.status, one.by_rule = "answered", response["source"] == "policy"
             one.ended_by = response["respondent"] if one.by_rule else "system"
             self.reached["by rule" if one.by_rule else "repeat"] += 1
@@ -123,6 +131,14 @@ class History:
             assert Request.objects.get(pk=one.told["id"]).rule["doubts"]
         elif meaning not in ("allow", None):
             assert one.route == meaning
+
+    def passed_by_grant(self, one, response):
+        grant = one.by_grant = self.grants[response["grant_id"]]
+        assert grant.seconds_left > 0
+        assert grant.may_pass(one, self.settings)
+        assert (response["source"], response["approvers"]) == ("policy", [grant.who])
+        one.ended_by = f"a standing approval from {grant.who}"
+        self.approved(one, one.told["action"]["arguments"])
 
     def approved(self, one, arguments):
         one.status, one.may_run, one.seconds_to_run = "answered", arguments, self.settings.lifetime
@@ -148,6 +164,10 @@ class History:
             return False
         assert one.may_run is not None
         assert one.age < one.seconds_to_run
+        assert not (one.revoked or self.settings.paused)
+        if grant := one.by_grant:
+            assert grant.seconds_left > -60
+            assert grant.may_pass(one, self.settings)
         self.doubt_did_not_help(one, one.meant)
         self.reached["redeemed"] += 1
         return True
@@ -160,21 +180,47 @@ class History:
         for who in order:
             self.approve(one, who, comment=f"Mind {who[0]}" if comment else "")
 
-    @step(weight=2, which=WHICH, who=EVERYONE, edit=[None, 10, 2000, 9000])
+    @step(weight=4, which=WHICH, who=EVERYONE, edit=[None, 10, 2000, 9000])
     def one_approves(self, which, who, edit):
         self.approve(self.pick(which), who, edit=edit)
 
-    def approve(self, one, who, comment="", edit=None):
+    @step(weight=2, amount=AMOUNTS[1:], who=EVERYONE, scope=["call", "tool"], **ON_A_ROUTE)
+    def one_allows_more(self, amount, who, scope, recipient, requester):
+        for waiting in (2000, amount, amount):
+            self.ask(waiting, "number", recipient, None, requester)
+        one = self.pick(0)
+        self.approve(one, who, allow={"scope": scope, "seconds": 100})
+        for stored in Grant.objects.filter(request=one.told["id"]).exclude(pk__in=self.grants):
+            grant = self.grants[str(stored.pk)] = model.Grant(who, one, scope, 100)
+            assert grant.has_a_right(self.settings, one.requester)
+            for other in self.open_requests:
+                if response := self.agent.read(other.told)["response"]:
+                    self.passed_by_grant(other, response)
+                    self.reached["settled by grant"] += 1
+            for spelling in ("number", "with a unit"):
+                self.ask(amount, spelling, recipient, None, who)
+            self.ask(amount, "number", recipient, None, requester)
+
+    @step(who=[A, B], scope=["call", "tool"])
+    def one_allows_more_and_leaves_for_a_while(self, who, scope):
+        self.one_allows_more(500, who, scope, None, None)
+        for _ in range(2):
+            self.disable_or_enable(who)
+            self.grants_end_with_the_right_to_give_them()
+        self.ask(500, "number", None, None)
+
+    def approve(self, one, who, comment="", edit=None, allow=None):
         arguments = one.told["action"]["arguments"]
         edited = {"amount": edit} if edit and {"amount": edit} != arguments else None
         by_office = who == ADMIN != one.excluded and one.quorum == 1
         self.reached["requester"] += who == one.excluded and one.status == "pending"
         may_approve = one.status == "pending" and (who in one.able(self.settings) or by_office)
+        may_approve = may_approve and not self.settings.paused
         try:
-            fields = {"approved": True, "answer": comment, "arguments": edited}
+            fields = {"approved": True, "answer": comment, "arguments": edited, "allow": allow}
             answered = self.answer_as(who, one.told, signed_in=True, **fields)
         except Refusal:
-            assert edited or not may_approve
+            assert edited or allow or not may_approve
             return
         assert may_approve
         if edited:
@@ -210,6 +256,32 @@ class History:
 
     # Admins
 
+    @step(which=WHICH)
+    def take_an_approval_back(self, which):
+        one = self.pick(which, lambda one: one.may_run is not None)
+        reply = self.admin.post(f"/api/admin/requests/{one.told['id']}/revoke")
+        one.revoked = reply.is_success
+        assert one.revoked == (one.may_run is not None)
+        self.reached["revoked"] += one.revoked
+        for grant in self.grants.values():
+            grant.ended |= grant.given_with is one
+
+    @step(which=WHICH)
+    def revoke_a_grant(self, which):
+        if self.grants:
+            grant_id = list(self.grants)[which % len(self.grants)]
+            assert self.admin.delete(f"/api/admin/grants/{grant_id}").is_success
+            self.grants[grant_id].ended = True
+
+    @step(which=WHICH, who=EVERYONE, seconds=[0, 70])
+    def pause_for_a_while(self, which, who, seconds):
+        self.settings.paused = self.admin.post("/api/admin/agents/default/pause").is_success
+        self.ask(10, "number", None, None)
+        self.approve(self.pick(which), who)
+        self.only_what_is_still_good_could_be_redeemed()
+        self.pass_time(seconds)
+        self.settings.paused = not self.admin.post("/api/admin/agents/default/resume").is_success
+
     def change(self, **changes):
         wanted = dataclasses.replace(self.settings, **changes)
         reply = self.admin.try_configure(**wanted.as_json(self.channels))
@@ -238,6 +310,7 @@ class History:
         channel=["mail", "hook", None],
         with_team=[True, False],
         exclude_requester=[True, False],
+        standing_approvals=[True, True, False],
     )
     def change_route(self, name, **route):
         self.reached["re-routed"] += any(one.route == name for one in self.open_requests)
@@ -263,6 +336,7 @@ class History:
     def delete_routes_and_make_them_again(self):
         self.change(policy="none", routes={})
         self.each_request_is_as_promised()
+        self.grants_end_with_the_right_to_give_them()
         self.change(routes=model.Settings().routes)
 
     @step(who=PEOPLE)
@@ -280,6 +354,8 @@ class History:
     @step(weight=2, seconds=[0, 70])
     def pass_time(self, seconds):
         self.tick(seconds)
+        for grant in self.grants.values():
+            grant.seconds_left -= seconds
         for one in self.requests:
             one.age += seconds if one.status == "answered" else 0
             if one.status == "pending" and reading.get(one.told["id"]).status == "expired":
@@ -308,6 +384,16 @@ class History:
                 audience = audiences.of(request.pk, request.route_name, request.assigned)
                 self.authority_is_current(one, request, audience, visible)
                 self.nobody_is_unasked_in_silence(one, request)
+
+    def grants_end_with_the_right_to_give_them(self):
+        for grant in self.grants.values():
+            if not (grant.ended or grant.has_a_right(self.settings, grant.given_with.requester)):
+                grant.ended = True
+                self.reached["right lost"] += 1
+        standing = {
+            key for key, one in self.grants.items() if one.seconds_left > 0 and not one.ended
+        }
+        assert {str(one.pk) for one in Grant.objects.all() if one.state == "active"} == standing
 
     def only_what_is_still_good_could_be_redeemed(self):
         for one in self.requests:
@@ -368,4 +454,5 @@ def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick,
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
         *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
         *("requester", "team changed", "owned"),
+        *("by grant", "settled by grant", "right lost", "revoked", "paused"),
     }

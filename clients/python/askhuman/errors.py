@@ -42,12 +42,18 @@ class HumanTimeout(AskHumanError):
 
 
 class HumanCancelled(AskHumanError):
-    """The agent withdrew the request, or a person dismissed it."""
+    """The agent withdrew the request, or a person dismissed it or sent it back.
+
+    If it was sent back, `question` is what they want to know. Ask again with `follows`.
+    """
 
     request_id: str
 
     def __init__(self, request_id: str, cancellation: Cancellation | None = None) -> None:
+        self.question = cancellation.reason if cancellation and cancellation.question else None
         verb = "dismissed" if cancellation and cancellation.by == "person" else "cancelled"
+        if self.question:
+            verb = "sent back with a question, which you must answer before you ask again"
         ending = f": {cancellation.reason}" if cancellation and cancellation.reason else "."
         super().__init__(f"Request {request_id} was {verb}{ending}", request_id=request_id)
         self.cancellation = cancellation

@@ -25,7 +25,16 @@ from askhuman.errors import AskHumanError
 from askhuman.transport.steps import to_json
 from askhuman.wire import Reply, Request
 
-__all__ = ["ScriptedHuman", "Step", "approve", "dismiss", "expire", "reject", "silence"]
+__all__ = [
+    "ScriptedHuman",
+    "Step",
+    "approve",
+    "dismiss",
+    "expire",
+    "reject",
+    "send_back",
+    "silence",
+]
 
 _URL = "http://scripted-human"
 _REQUEST_PATH = re.compile(r"/v1/requests/([^/]+)(?:/(wait|cancel|redeem))?")
@@ -35,6 +44,7 @@ _REQUEST_PATH = re.compile(r"/v1/requests/([^/]+)(?:/(wait|cancel|redeem))?")
 class _NoAnswer:
     status: wire.Status
     reason: str = ""
+    is_question: bool = False
 
 
 # Text is an option or a free answer, a boolean approves or rejects, and a dict or a model fills
@@ -58,6 +68,11 @@ def expire() -> _NoAnswer:
 
 def dismiss(reason: str = "") -> _NoAnswer:
     return _NoAnswer("cancelled", reason)
+
+
+def send_back(question: str) -> _NoAnswer:
+    """Ask the agent something, and decide nothing."""
+    return _NoAnswer("cancelled", question, is_question=True)
 
 
 def silence() -> _NoAnswer:
@@ -188,7 +203,9 @@ def _take(request: Request, step: Step) -> None:
         return
     request.status = fixed.status
     if fixed.status == "cancelled":
-        request.cancellation = wire.Cancellation(by="person", reason=fixed.reason)
+        request.cancellation = wire.Cancellation(
+            by="person", reason=fixed.reason, question=fixed.is_question
+        )
 
 
 def _reply(request: Request, step: str | bool | dict[str, Any] | BaseModel) -> Reply:

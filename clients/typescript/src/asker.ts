@@ -9,6 +9,11 @@ import { requestPath, type Transport } from "./transport.js";
 import type { Request, WaitOptions } from "./types.js";
 import { outcome } from "./waiting.js";
 
+const REVISING_SECONDS = 600;
+
+const placeOf = ({ conversation, action }: NewRequest | Request) =>
+  JSON.stringify([conversation ?? null, action?.name]);
+
 /** Asks on behalf of one caller, who waits for `waitTimeout` in all. */
 export class Asker {
   readonly #transport: Transport;
@@ -25,7 +30,8 @@ export class Asker {
   }
 
   /** A tool whose schema the service refuses is asked about without editing. */
-  async ask(question: NewRequest): Promise<Request> {
+  async ask(given: NewRequest): Promise<Request> {
+    const question = this.#threaded(given);
     const { action, idempotencyKey } = question;
     try {
       return await this.#create(question);
@@ -39,6 +45,18 @@ export class Asker {
       // A replay tries the first key again, with the input that was refused.
       idempotencyKey: idempotencyKey && (await callKey(idempotencyKey, null, "not editable", null)),
     });
+  }
+
+  /**
+   * The next call of a tool that was sent back is its revision. One with a key is left to the
+   * service, since a replay must send the same input.
+   */
+  #threaded(question: NewRequest): NewRequest {
+    const earlier = this.#transport.sentBack.get(placeOf(question));
+    if (!earlier || question.idempotencyKey) return question;
+    this.#transport.sentBack.delete(placeOf(question));
+    if (now() - earlier.at >= REVISING_SECONDS) return question;
+    return { ...question, follows: question.follows ?? earlier.id };
   }
 
   async #create(question: NewRequest): Promise<Request> {
@@ -68,6 +86,9 @@ export class Asker {
     const request = await outcome(this.#transport, asked, options);
     this.#timeLeft &&= Math.max(0, this.#timeLeft - (now() - started));
     if (["answered", "expired", "cancelled"].includes(request.status)) this.#open = undefined;
+    if (request.action && request.cancellation?.question) {
+      this.#transport.sentBack.set(placeOf(request), { id: request.id, at: now() });
+    }
     return request;
   }
 

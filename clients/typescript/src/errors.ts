@@ -37,16 +37,22 @@ export class HumanTimeout extends AskHumanError {
   }
 }
 
-/** The agent withdrew the request, or a person dismissed it. Nobody decided. */
+/** The agent withdrew the request, or a person dismissed it or sent it back. Nobody decided. */
 export class HumanCancelled extends AskHumanError {
   override name = "HumanCancelled";
   declare readonly requestId: string;
   readonly cancellation: Request["cancellation"];
+  /** What the person wants to know, if they sent it back. Ask again with `follows`. */
+  readonly question: string | undefined;
 
   constructor({ id, cancellation }: Request) {
     const reason = cancellation?.reason ? `: ${cancellation.reason}` : ".";
     const verb = cancellation?.by === "person" ? "dismissed" : "cancelled";
-    super(`Request ${id} was ${verb}${reason}`, { requestId: id });
+    const sentBack = "sent back with a question, which you must answer before you ask again";
+    super(`Request ${id} was ${cancellation?.question ? sentBack : verb}${reason}`, {
+      requestId: id,
+    });
+    this.question = cancellation?.question ? cancellation.reason : undefined;
     this.cancellation = cancellation;
   }
 }

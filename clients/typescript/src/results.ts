@@ -20,13 +20,15 @@ export function word(key: keyof typeof WORDING, values: Record<string, string>):
   return WORDING[key].replace(/\{(\w+)\}/g, (_, name: string) => values[name] ?? "");
 }
 
-function outcomeOf({ response, cancellation, status, unreached }: Request): keyof typeof WORDING {
+function outcomeOf(request: Request): keyof typeof WORDING {
+  const { response, cancellation, status, unreached } = request;
+  if (request.revoked_at) return "revoked";
   if (response) {
     if (response.approved === null) return "answered";
     if (response.approved) return response.edited ? "edited" : "approved";
     return response.repeat_of ? "repeated" : "rejected";
   }
-  if (cancellation?.by === "person") return "dismissed";
+  if (cancellation?.by === "person") return cancellation.question ? "sent_back" : "dismissed";
   if (status === "pending" && unreached) return "unreached";
   return UNANSWERED.find((known) => known === status) ?? "unknown";
 }
@@ -40,7 +42,8 @@ export function messageFor(request: Request): string {
   });
   const hasNote = response?.approved != null && response.answer !== response.selected_option;
   const reason = hasNote ? response.answer : cancellation?.reason;
-  if (!reason) return message;
+  if (!reason || request.revoked_at) return message;
+  if (cancellation?.question) return `${message} ${word("question", { reason })}`;
   return `${message} ${word(response && response.approved !== false ? "note" : "reason", { reason })}`;
 }
 
@@ -50,7 +53,7 @@ export function resultFor(request: Request): ToolResult {
     id,
     status,
     message: messageFor(request),
-    response: response && essentials(response),
+    response: response && !request.revoked_at ? essentials(response) : null,
     ...(status === "pending" && { next_tool: "wait_for_human" }),
     ...(cancellation && { cancellation }),
   };

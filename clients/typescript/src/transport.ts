@@ -43,6 +43,8 @@ export class Unavailable extends AskHumanError {
 
 export class Transport {
   readonly retrySeconds: number;
+  /** By conversation and tool: the request that a person has just sent back, and when. */
+  readonly sentBack = new Map<string, { id: string; at: number }>();
   readonly #url: string;
   readonly #authorization: string;
   readonly #fetch: NonNullable<ClientOptions["fetch"]>;

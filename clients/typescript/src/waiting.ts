@@ -52,6 +52,10 @@ export function answerOf<Data>(request: Request): Answer<Data> {
     const message = `The request has the unknown status ${request.status}; upgrade the client.`;
     throw new AskHumanError(message, { code: "unknown_status", requestId: request.id });
   }
+  if (request.revoked_at) {
+    const message = "A person took this approval back; do not do this.";
+    throw new AskHumanError(message, { code: "approval_revoked", requestId: request.id });
+  }
   return request.response as Answer<Data>;
 }
 

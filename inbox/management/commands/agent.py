@@ -7,14 +7,14 @@ from django.db import transaction
 from inbox.management import base
 from inbox.services.accounts import keys, owners, people
 from inbox.services.delivery import callbacks, message_callbacks
-from inbox.services.lifecycle import changes
+from inbox.services.lifecycle import changes, pausing
 
 
 class Command(base.Command):
-    help = "Give an agent an owner, or allow its callback URLs and print the secret that signs."
+    help = "Pause or resume an agent, give it an owner, or allow its callback URLs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("verb", choices=["set"])
+        parser.add_argument("verb", choices=["set", "pause", "resume"])
         parser.add_argument("name")
         parser.add_argument(
             "--callback-url",
@@ -29,8 +29,19 @@ class Command(base.Command):
         owner.add_argument("--team", metavar="NAME", help="the team that gets them")
         owner.add_argument("--no-owner", action="store_true", help="every responder gets them")
 
-    @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> None:
+        name = options["name"]
+        if options["verb"] == "pause":
+            pausing.pause(pausing.find(name), actor=base.os_actor())
+            self.stdout.write(f"Paused {name}. It can ask and redeem nothing until it is resumed.")
+        elif options["verb"] == "resume":
+            pausing.resume(pausing.find(name), actor=base.os_actor())
+            self.stdout.write(f"Resumed {name}.")
+        else:
+            self._set(options)
+
+    @transaction.atomic
+    def _set(self, options: dict[str, Any]) -> None:
         name, urls, message_url = options["name"], options["callback_url"], options["message_url"]
         clears = options["no_callbacks"]
         sets_urls = bool(urls or message_url)

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from askhuman import wire
+from inbox.management.demo import stories
 from inbox.management.demo.files import FILES
 from inbox.models import Person, Request, clock
 from inbox.services.accounts import keys
@@ -30,6 +31,7 @@ def fill() -> Person:
     now = clock.now()
     for sample in sorted(samples["requests"] + _past_refunds(), key=lambda one: -one["minutes"]):
         _play(sample, now - timedelta(minutes=sample.pop("minutes")))
+    stories.play(now)
     return Person.objects.get(email="admin@example.com")
 
 

@@ -15,6 +15,10 @@ _TITLES: dict[str, str] = {
     EventType.CONFIG_CHANGED: "Settings changed",
     EventType.DELIVERY_DELIVERED: "Delivered",
     EventType.DELIVERY_RETRYING: "Delivery delayed",
+    EventType.GRANT_REVOKED: "Standing approval ended",
+    EventType.GRANT_STARTED: "Standing approval given",
+    EventType.REQUEST_COMMENTED: "Comment",
+    EventType.REQUEST_REVOKED: "Approval taken back",
     EventType.RETENTION_PRUNED: "Old data deleted",
 }
 _FOR_AGENTS = (Delivery.Kind.CALLBACK, Delivery.Kind.MESSAGE)  # their channel is not a named one
@@ -49,7 +53,9 @@ def row(line: Line, *, whole: bool = False) -> Row:
     if line.type == EventType.REQUEST_ANSWERED:
         decision = wire.decision_of(detail.get("approved"))
         words, tone = capfirst(decision), _DECISION_TONES[decision]
-        if detail["source"] == "policy":
+        if "grant" in detail:
+            words += " automatically"
+        elif detail["source"] == "policy":
             words += " by rule"
         elif "repeat_of" in detail:
             words = "Automatic repeat"
@@ -94,8 +100,17 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
             return f"With {detail['agent']}, in {detail['conversation']}"
         case EventType.REQUEST_CANCELLED:
             how = "Dismissed" if detail["by"] == "person" else "Withdrawn"
+            how = "Sent back" if detail.get("question") else how
             doubt = "Name not verified" if detail.get("verified") is False else ""
             return " · ".join(filter(None, (how, doubt, detail.get("reason"))))
+        case EventType.REQUEST_COMMENTED:
+            return str(detail["text"])
+        case EventType.GRANT_STARTED:
+            what = "This exact call" if detail["scope"] == "call" else "This tool"
+            where = " in this conversation" if detail["conversation"] else ""
+            return f"{what}{where}, until {detail['until']}"
+        case EventType.GRANT_REVOKED:
+            return str(detail["because"])
         case EventType.REQUEST_VOTED:
             return f"Approval {detail['votes']} of {detail['quorum']}"
         case EventType.REQUEST_ANSWERED:

@@ -64,6 +64,12 @@ class RouteForm(PartForm):
         required=False,
         help_text="Agents must then say for whom they ask.",
     )
+    standing_approvals = forms.BooleanField(
+        label="Allow standing approvals",
+        required=False,
+        help_text="An approver may let the same call or tool through for up to a day. "
+        "Never where several approvals or a passkey are needed.",
+    )
     every_agent = forms.BooleanField(label="Every agent may name this route", required=False)
 
     def __init__(self, data: QueryDict | None, name: str, initial: dict[str, Any]) -> None:

@@ -7,10 +7,19 @@ from django.http import QueryDict
 
 from askhuman import forms, wire
 from askhuman.text import is_blank
-from inbox.models import Request
-from inbox.pages.card import inputs, values
+from inbox.models import Grant, Request
+from inbox.pages.card import inputs, standing, values
+from inbox.services.browsing import comments
 from inbox.services.common.errors import Invalid, Refusal, validated
-from inbox.services.lifecycle import access, answers, approvals, reading, settling
+from inbox.services.lifecycle import (
+    access,
+    answers,
+    approvals,
+    reading,
+    revoking,
+    sending_back,
+    settling,
+)
 from inbox.services.lifecycle.access import Responder
 
 
@@ -34,6 +43,8 @@ class AnswerForm:
         self.choice = posted.get("choice", "")
         self.text = posted.get("answer", "").replace("\r\n", "\n")
         self.reason = posted.get("reason", "").replace("\r\n", "\n")
+        self.question = posted.get("question", "").replace("\r\n", "\n")
+        self.allow, self.allow_for = posted.get("allow", ""), posted.get("allow_for", "")
         self.name = posted.get("respondent", "")
         self.is_editing = bool(request.action) and (
             self.button == "edit" or ("editing" in posted and self.button != "stop-editing")
@@ -75,7 +86,14 @@ class AnswerForm:
 
     def submit(self, responder: Responder) -> bool:
         """Says whether something was recorded. If not, draw the form again. Raises Refusal."""
+        if self.button == "comment":
+            comments.add(self.request, responder, self._posted.get("note", ""))
+            return True
+        if self.button in ("revoke", "end-grant"):
+            return self._take_back(responder)
         access.check_may_answer(self.request, responder)
+        if self.button == "send-back":
+            return self._send_back(responder)
         if self.button == "dismiss":
             return self._dismiss(responder)
         reply = self._reply() if self.button == "send" else None
@@ -101,6 +119,23 @@ class AnswerForm:
             raise settling.Ended(self.request)
         return True
 
+    def _send_back(self, responder: Responder) -> bool:
+        if is_blank(self.question):
+            self.errors["question"] = "Write your question."
+            return False
+        question = validated(wire.Withdrawal, {"reason": self.question.strip()}).reason
+        self.request = sending_back.send_back(self.request, responder, question)
+        return True
+
+    def _take_back(self, responder: Responder) -> bool:
+        if self._guarded and "confirmed" not in self._posted:
+            raise Invalid("Tick the box to confirm it.")
+        if self.button == "revoke":
+            self.request = revoking.revoke(self.request, responder)
+        else:
+            revoking.end_grant(self.request, responder)
+        return True
+
     def _reply(self) -> wire.Reply | None:
         reply: dict[str, Any] = {"answer": "" if is_blank(self.text) else self.text.strip()}
         if self.request.form is not None:
@@ -114,6 +149,8 @@ class AnswerForm:
             self.errors["choice"] = "Choose Approve or Reject." if is_approval else "Choose one."
         elif self.request.kind == "approval":
             reply["approved"] = self.choice == "approve"
+            if reply["approved"] and self.allow:
+                reply["allow"] = standing.allowance(self.allow, self.allow_for)
         elif self.choices and self.choice != "other":
             reply["selected_option"] = self.request.options[int(self.choice)]
         elif self.request.form is None and not reply["answer"]:
@@ -168,6 +205,7 @@ def _is_repeat(request: Request, reply: wire.Reply, responder: Responder) -> boo
     unedited = request.action and request.action["arguments"]
     return (
         won.respondent == responder.name
+        and (reply.allow is None or Grant.objects.filter(request=request).exists())
         and won.answer == (reply.answer or won.selected_option or "")
         and (won.approved, won.data) == (reply.approved, reply.data)
         and (won.approved is not None or won.selected_option == reply.selected_option)

@@ -10,12 +10,13 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from askhuman import forms
-from inbox.models import Request
-from inbox.pages.card import values
+from inbox.models import Grant, Request
+from inbox.pages.card import standing, threads, values
 from inbox.pages.card.answer_form import AnswerForm
 from inbox.pages.card.endings import ending_of
+from inbox.services.browsing import comments
 from inbox.services.common.errors import Forbidden, Refusal
-from inbox.services.lifecycle import access, answers, approvals, attachments, reading
+from inbox.services.lifecycle import access, answers, approvals, attachments, reading, revoking
 from inbox.services.lifecycle.access import Responder
 
 
@@ -60,9 +61,15 @@ def respond(visit: Visit, request: Request) -> HttpResponse:
         html(visit, blank_form(visit, form.request) if recorded else form), status=status
     )
     if recorded:
-        ending = ending_of(form.request)
-        response["Card-Done"] = ending.title if ending else "Your approval was counted"
+        response["Card-Done"] = _summary(form)
     return response
+
+
+def _summary(form: AnswerForm) -> str:
+    if form.button == "end-grant":
+        return "The standing approval is revoked"
+    ending = ending_of(form.request)
+    return ending.title if ending else "Your approval was counted"
 
 
 def is_scripted(http: HttpRequest) -> bool:
@@ -87,8 +94,13 @@ def _context(visit: Visit, form: AnswerForm) -> dict[str, Any]:
         "asked": request,
         "files": attachments.listed(request),
         "arguments": values.show(action["arguments"]) if action and action["arguments"] else "",
+        "earlier": threads.earlier(request, visit.responder),
+        # The agent may have read a shared link. The inbox shows comments among the activity.
+        "has_comments": visit.by_link and visit.responder.person is not None,
+        "comments_by_people": comments.on(request),
     }
-    return context | (_open_context(visit, request) if request.is_open else _ended_context(request))
+    state = _open_context if request.is_open else _ended_context
+    return context | state(visit, request)
 
 
 def _open_context(visit: Visit, request: Request) -> dict[str, Any]:
@@ -102,6 +114,7 @@ def _open_context(visit: Visit, request: Request) -> dict[str, Any]:
         "cannot_answer": _refusal(access.check_may_answer, request, visit.responder),
         "cannot_approve": cannot_approve,
         "can_approve": can_approve,
+        "standing": standing.offer(request, visit.responder) if can_approve else None,
         "can_edit": can_approve and approvals.is_editable(request, limits) and _has_fields(request),
         "quorum": limits.quorum,
         "approvers": approvers,
@@ -117,8 +130,15 @@ def _has_fields(request: Request) -> bool:
     return bool(action and (action["arguments"] or (action["schema"] or {}).get("properties")))
 
 
-def _ended_context(request: Request) -> dict[str, Any]:
+def _ended_context(visit: Visit, request: Request) -> dict[str, Any]:
     context: dict[str, Any] = {"ending": ending_of(request)}
+    if request.status == "cancelled":
+        context["revision"] = threads.revision(request, visit.responder)
+    if reading.approved_arguments(request) is not None:
+        may_revoke = not _refusal(access.check_may_revoke, request, visit.responder)
+        context["grant"] = grant = Grant.objects.filter(request=request).first()
+        context["can_revoke"] = may_revoke and revoking.is_unspent(request)
+        context["can_end_grant"] = may_revoke and grant is not None and grant.state == "active"
     if request.status == "answered":
         response = request.response
         if request.form is not None:

@@ -23,6 +23,8 @@ class Ending:
 
 
 def ending_of(request: Request) -> Ending | None:
+    if request.revoked_at:
+        return _revoked(request)
     if request.status == "answered":
         return _answered(request)
     if request.status == "cancelled":
@@ -38,14 +40,25 @@ def without_details(request: Request) -> str:
     if request.status == "answered":
         return "was answered"
     if request.status == "cancelled":
-        return f"was {_cancelled(request).state}"
+        return f"was {_cancelled(request).title.lower()}"
     return "has expired" if request.status == "expired" else ""
+
+
+def _revoked(request: Request) -> Ending:
+    event = request.events.filter(type=EventType.REQUEST_REVOKED).first()
+    who, reason = (event.actor, event.detail["reason"]) if event else ("a person", "")
+    approvers = ", ".join(request.response.approvers) or request.response.respondent
+    given = "automatically" if request.response.source == "policy" else f"by {approvers}"
+    detail = f"By {who}, before the agent used it. It had been approved {given}."
+    return Ending("revoked", "Approval taken back", detail, reason)
 
 
 def _answered(request: Request) -> Ending:
     response = request.response
     state = wire.decision_of(response.approved)
     title = state.capitalize() + ("" if response.edited_arguments is None else " with changes")
+    if response.grant_id:
+        return Ending(state, title, f"Automatically, by {response.respondent}.")
     if response.source == "policy":
         return Ending(state, title, f"By the rule {response.respondent}; nobody was asked.")
     name = response.respondent + ("" if response.verified else " (not verified)")
@@ -68,6 +81,8 @@ def _cancelled(request: Request) -> Ending:
     if by == "person":
         event = request.events.filter(type=EventType.REQUEST_CANCELLED).first()
         who = event.actor if event else "a person"
+        if request.cancellation.get("question"):
+            return Ending("sent-back", "Sent back", f"By {who}, with a question.", reason)
         return Ending("dismissed", "Dismissed", f"By {who}, without an answer.", reason)
     who = "The agent" if by == "agent" else "The service"
     detail = f"{who} withdrew this request, so it needs no answer."

@@ -34,7 +34,9 @@ def told(asked: Request, address: Address) -> Task:
     text = _outcome_text(request)
     shown = _for_user_simulator(text) if address.instance else text
     task.status.message.CopyFrom(_message(task, "outcome", Role.ROLE_AGENT, shown))
-    if (answer := request.response) is not None:
+    if request.revoked_at:
+        task.status.state = TaskState.TASK_STATE_REJECTED
+    elif (answer := request.response) is not None:
         details = new_data_part(results.result_for(request)["response"])
         artifact = Artifact(artifact_id="answer", name="answer", parts=[Part(text=text), details])
         task.artifacts.append(artifact)

@@ -33,6 +33,8 @@ _OUTCOMES = {
     "answered": ("check-circle", "info"),
     "expired": ("clock", "warning"),
     "dismissed": ("minus-circle", ""),
+    "sent back": ("question", "info"),
+    "taken back": ("minus-circle", "warning"),
     "withdrawn": ("minus-circle", ""),
     "notified": ("bell", ""),
 }
@@ -56,7 +58,7 @@ def rows(ids: Collection[Any]) -> list[Row]:
     """In the order of `ids`. Whoever calls has checked that they may be seen."""
     found = Request.objects.filter(pk__in=ids).values(
         *("pk", "kind", "urgency", "status", "created_at", "expires_at", "settled_at"),
-        "cancellation",
+        *("cancellation", "revoked_at"),
         agent_name=F("agent__name"),
         approved=F("response__approved"),
         title=Left("question", _LENGTH),
@@ -87,18 +89,26 @@ def _row(pk: str, found: Any) -> Row:
 
 
 def _outcome(found: Any) -> str:
+    if found["revoked_at"]:
+        return "taken back"
     if found["status"] == "answered":
         return wire.decision_of(found["approved"])
+    if found["status"] == "cancelled" and found["cancellation"].get("question"):
+        return "sent back"
     if found["status"] == "cancelled":
         return "dismissed" if found["cancellation"]["by"] == "person" else "withdrawn"
     return str(found["status"])
 
 
+def call_in_short(call: dict[str, Any]) -> str:
+    arguments = text.mask_secrets(call["arguments"]).items()
+    listed = (f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in arguments)
+    return text.visible(f"{call['name']}({', '.join(listed)})"[:_LENGTH])
+
+
 def _preview(found: Any) -> str:
     if call := found["call"]:
-        arguments = text.mask_secrets(call["arguments"]).items()
-        listed = (f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in arguments)
-        return f"{call['name']}({', '.join(listed)})"
+        return call_in_short(call)
     if found["answer"] and found["approved"] is None:
         return str(found["answer"])
     kind = "question" if found["kind"] == "ask" else found["kind"]

@@ -106,6 +106,18 @@ def _event_line(event: Event, request: Request) -> Line | None:
             return Line(at, "user", actor, f"handed this to {detail['to']}", detail["note"])
         case EventType.REQUEST_EXPIRED:
             return Line(at, "clock", "Expired", "with no answer", tone="warning")
+        case EventType.REQUEST_COMMENTED:
+            return Line(at, "chat", actor, "commented", detail["text"], "info")
+        case EventType.REQUEST_REVOKED:
+            words = "took the approval back"
+            return Line(at, "minus-circle", actor, words, detail["reason"], "warning")
+        case EventType.GRANT_STARTED:
+            what = "this exact call" if detail["scope"] == "call" else "this tool"
+            return Line(at, "shield", actor, f"gave a standing approval for {what}")
+        case EventType.GRANT_REVOKED:
+            return Line(at, "shield", actor, "ended the standing approval", detail["because"])
+        case EventType.REQUEST_CANCELLED if detail.get("question"):
+            return Line(at, "question", actor, "sent this back", detail["reason"], "info")
         case EventType.REQUEST_CANCELLED:
             words = "dismissed this" if detail["by"] == "person" else "withdrew this"
             return Line(at, "minus-circle", actor, words, detail["reason"])
@@ -136,6 +148,8 @@ def _answer_line(event: Event, source: str) -> Line:
     detail = event.detail
     decision = wire.decision_of(detail.get("approved"))
     icon, tone = _DECISION_LOOKS[decision]
+    if "grant" in detail:
+        return Line(event.at, icon, "Approved", f"automatically, by {event.actor}", tone=tone)
     if "repeat_of" in detail:
         note = "The same action had just been rejected, so nobody was asked again."
         return Line(event.at, icon, "Rejected", "automatically, as a repeat", note, tone)
@@ -186,6 +200,8 @@ def _errors(delivery: Delivery, with_provider_errors: bool) -> Iterator[str]:
 def agent_state(request: Request) -> AgentState | None:
     if request.status == "notified" or (request.cancellation or {}).get("by") == "agent":
         return None
+    if request.agent.paused_at:
+        return AgentState("Agent is paused", "warning")
     presence = Presence.objects.filter(pk=request.pk).first() or Presence()
     if not request.is_open:
         what = "answer" if request.status == "answered" else "outcome"

@@ -183,12 +183,16 @@ def is_offered(request: Request) -> bool:
 def check_may_give(request: Request, responder: Responder) -> Person:
     """What it takes beyond `access.check_may_approve`."""
     check_offered(request)
-    person, route = responder.person, route_copy.of(request)
+    person = responder.person
     if person is None or not responder.verified:
         raise _refusal("Only a known person can give a standing approval.")
     requester, configuration = request.requested_by, config.current()
-    if not access.may_approve_ahead(person, responder.signed_in, route, requester, configuration):
-        raise _refusal("You were asked this request only, so you cannot allow others like it.")
+    in_force = route_copy.for_agent(configuration, request.route_name, request.agent)
+    for route in filter(None, (route_copy.of(request), in_force)):
+        if not access.may_approve_ahead(
+            person, responder.signed_in, route, requester, configuration
+        ):
+            raise _refusal("You were asked this request only, so you cannot allow others like it.")
     return person
 
 

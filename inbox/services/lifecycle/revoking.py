@@ -5,7 +5,7 @@ from django.db import transaction
 from inbox.models import EventType, Grant, Request, clock
 from inbox.runtime import events
 from inbox.services.common import audit
-from inbox.services.common.errors import Conflict
+from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.configuration import revisions
 from inbox.services.lifecycle import access, grants, outbox, reading, settling
 from inbox.services.lifecycle.access import Responder
@@ -14,6 +14,15 @@ from inbox.services.lifecycle.access import Responder
 def is_unspent(request: Request) -> bool:
     is_approved = reading.approved_arguments(request) is not None
     return is_approved and request.redeemed_at is None and request.revoked_at is None
+
+
+def end_grant(request: Request, responder: Responder) -> None:
+    """Revoke the standing approval that was given with this request."""
+    grant = Grant.objects.filter(request=request).first()
+    if grant is None:
+        raise NotFound("No standing approval was given with this request.")
+    access.check_may_revoke(request, responder)
+    grants.revoke(grant, actor=responder.actor)
 
 
 def revoke(request: Request, responder: Responder, reason: str = "") -> Request:

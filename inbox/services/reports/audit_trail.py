@@ -32,7 +32,7 @@ _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 # These say who acted and how. An agent must not be able to hide one by calling it a password.
 _NEVER_MASKED = {
     *("added", "approvers", "as", "by", "channel", "channels", "kind", "moved_to", "removed"),
-    *("repeat_of", "source", "to"),
+    *("repeat_of", "source", "to", "grant", "scope", "until"),
 }
 _ACTORS = """
     WITH RECURSIVE actors(name) AS (

@@ -13,7 +13,7 @@ SERVER_COMMANDS = {
     "configure": "Set up channels, routes, people and rules.",
     "token": "Make, list or revoke agent keys and admin tokens.",
     "user": "Add and manage people.",
-    "agent": "Give an agent an owner, or allow its callback URLs.",
+    "agent": "Pause or resume an agent, give it an owner, or allow its callback URLs.",
     "doctor": "Check the installation.",
     "demo": "Try the inbox on sample requests.",
     "export": "Write the installation's data to a file.",

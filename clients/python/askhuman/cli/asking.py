@@ -47,6 +47,9 @@ def _common_fields(
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="When it expires; a day by default.")
     ] = None,
+    follows: Annotated[
+        Text, typer.Option(metavar="ID", help="The request that it revises.")
+    ] = None,
     conversation: Annotated[Text, typer.Option(help="Your name for this run.")] = None,
     attach: Annotated[
         list[Path] | None,
@@ -71,6 +74,7 @@ def _common_fields(
         "urgency": urgency,
         "timeout_seconds": timeout,
         "conversation": conversation,
+        "follows": follows,
         "attachments": attach,
         "metadata": json_object(metadata, "--metadata"),
         "callback_url": callback_url,
@@ -228,7 +232,7 @@ def _finish(request: wire.Request) -> None:
         raise AskHumanError(
             f"The request has the unknown status {request.status}; upgrade the client."
         )
-    is_rejected = request.response is not None and not request.response
+    is_rejected = request.revoked_at or (request.response is not None and not request.response)
     raise typer.Exit(_REJECTED if is_rejected else _EXIT_CODES[request.status])
 
 

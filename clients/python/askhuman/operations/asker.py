@@ -16,6 +16,8 @@ from askhuman.wire import JsonObject, Request
 
 logger = logging.getLogger("askhuman")
 
+_REVISING_SECONDS = 600
+
 
 def approval_of(
     name: str,
@@ -44,6 +46,7 @@ class Asker:
 
     def ask(self, question: JsonObject) -> Steps[Request]:
         """A tool whose schema the service refuses is asked about without editing."""
+        question = self._threaded(question)
         try:
             return (yield from self._create(question))
         except AskHumanError as error:
@@ -58,6 +61,20 @@ class Asker:
             "idempotency_key": key and calls.derived_key(key, "not editable"),
         }
         return (yield from self._create({**question, **fixed}))
+
+    def _threaded(self, question: JsonObject) -> JsonObject:
+        """The next call of a tool that was sent back is its revision.
+
+        One with a key is left to the service, since a replay must send the same input.
+        """
+        action = question.get("action")
+        if not isinstance(action, Mapping) or question.get("idempotency_key"):
+            return question
+        place = (question.get("conversation"), action["name"])
+        earlier, at = self._session.sent_back.pop(place, ("", 0.0))
+        if earlier and time.monotonic() - at < _REVISING_SECONDS:
+            return {**question, "follows": question.get("follows") or earlier}
+        return question
 
     def _create(self, question: JsonObject) -> Steps[Request]:
         self._unconfirmed = yield from calls.creation(self._session, **question)
@@ -83,6 +100,9 @@ class Asker:
             self._time_left = max(0, self._time_left - (time.monotonic() - started))
         if request.status in ("answered", "expired", "cancelled"):
             self._open.discard(request.id)
+        if request.action and request.cancellation and request.cancellation.question:
+            place = (request.conversation, request.action.name)
+            self._session.sent_back[place] = (request.id, time.monotonic())
         return request
 
     def withdrawing_on_failure(self, steps: Steps[T]) -> Steps[T]:

@@ -65,6 +65,9 @@ def answer_of(request: Request, form: type[BaseModel] | None = None) -> Answer:
     if request.response is None:
         detail = f"The request has the unknown status {request.status}; upgrade the client."
         raise AskHumanError(detail, code="unknown_status", request_id=request.id)
+    if request.revoked_at:
+        detail = "A person took this approval back; do not do this."
+        raise AskHumanError(detail, code="approval_revoked", request_id=request.id)
     if form is None:
         return request.response
     try:

@@ -43,6 +43,7 @@ class CommonFields(TypedDict, total=False):
     urgency: wire.Urgency
     timeout_seconds: float | None
     conversation: str | None
+    follows: str | None
     metadata: Mapping[str, Any]
     attachments: Sequence[str | wire.Attachment | File]
     callback_url: str | None

@@ -61,8 +61,11 @@ def described(request: Request) -> str:
 
 def outcome(request: Request) -> str:
     """How a request stands, with what the person wrote."""
+    if request.revoked_at:
+        return "The approval was taken back."
     if answer := request.response:
-        who = one_line(", ".join(answer.approvers) or answer.respondent)
+        approvers = () if answer.grant_id else answer.approvers
+        who = one_line(", ".join(approvers) or answer.respondent)
         parts = [f"{decision_of(answer.approved).capitalize()} by {who}."]
         if answer.repeat_of:
             parts = [f"Rejected automatically: it repeats a request that {who} had just rejected."]
@@ -75,6 +78,7 @@ def outcome(request: Request) -> str:
         return "\n".join(parts)
     if ending := request.cancellation:
         verb = "Dismissed" if ending.by == "person" else "Cancelled"
+        verb = "Sent back with a question" if ending.question else verb
         return "\n".join(filter(None, [f"{verb}.", quoted(ending.reason)]))
     return {
         "expired": "Expired without an answer.",

@@ -57,6 +57,7 @@ _QUESTION = {
         "description": "How long the question stays open. The default is a day.",
     },
     "conversation": _text("A name for your task, the same in all of your questions about it."),
+    "follows": _text("The id of your earlier request that this one revises, if it was sent back."),
 }
 
 _ASK = "Ask a person for information, a decision or an approval that you should not guess."

@@ -29,9 +29,16 @@ WORDING = {
     "expired": f"The request expired, and nobody decided. {_UNDECIDED}",
     "cancelled": f"The request was withdrawn, and nobody decided. {_UNDECIDED}",
     "dismissed": f"A person closed the request without deciding. {_UNDECIDED}",
+    "sent_back": (
+        f"A person sent the request back with a question. {_UNDECIDED} Answer their question "
+        "before you ask again. With ask_human, put your answer in context and set follows to "
+        '"{id}". Otherwise give it in your reply, and in the call if it takes a description.'
+    ),
+    "revoked": "A person took the approval back. Do not do this, by this or any other means.",
     "unknown": f"The request has a status that this client does not know. {_UNDECIDED}",
     # Follows any of the above, when there is one.
     "reason": "Reason: {reason}",
+    "question": "Their question: {reason}",
     "note": "Note: {reason}",
     "error": "{detail} This is an error, not an answer or an approval.",
     # For a gated tool whose approval could not be redeemed.
@@ -47,6 +54,8 @@ RESPONSE_FIELDS = (
 
 def outcome_of(request: wire.Request) -> str:
     """The key of the wording that fits."""
+    if request.revoked_at:
+        return "revoked"
     if (answer := request.response) is not None:
         if answer.approved is None:
             return "answered"
@@ -54,7 +63,7 @@ def outcome_of(request: wire.Request) -> str:
             return "edited" if answer.edited else "approved"
         return "repeated" if answer.repeat_of else "rejected"
     if request.cancellation and request.cancellation.by == "person":
-        return "dismissed"
+        return "sent_back" if request.cancellation.question else "dismissed"
     if request.status == "pending" and request.unreached:
         return "unreached"
     is_known = request.status in ("pending", "notified", "expired", "cancelled")
@@ -62,7 +71,8 @@ def outcome_of(request: wire.Request) -> str:
 
 
 def message_for(request: wire.Request) -> str:
-    answer = request.response
+    outcome = outcome_of(request)
+    answer = None if outcome == "revoked" else request.response
     values = {"id": request.id}
     reason = request.cancellation.reason if request.cancellation else ""
     if answer is not None:
@@ -72,8 +82,10 @@ def message_for(request: wire.Request) -> str:
         )
         if answer.approved is not None and answer.answer != answer.selected_option:
             reason = answer.answer
-    message = WORDING[outcome_of(request)].format(**values)
+    message = WORDING[outcome].format(**values)
     addition = WORDING["note" if answer else "reason"]  # a rejection is falsy
+    if outcome == "sent_back":
+        addition = WORDING["question"]
     return f"{message} {addition.format(reason=reason)}" if reason else message
 
 
@@ -87,7 +99,7 @@ def result_for(request: wire.Request) -> JsonObject:
     }
     if request.status == "pending":
         result["next_tool"] = "wait_for_human"
-    if request.response is not None:
+    if request.response is not None and not request.revoked_at:
         result["response"] = request.response.model_dump(
             include=set(RESPONSE_FIELDS), exclude_defaults=True
         )

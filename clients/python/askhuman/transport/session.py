@@ -30,6 +30,8 @@ class Session:
         self.retry_seconds = retry_seconds
         self.callbacks: list[ResponseCallback] = []
         self.warned_of_outage = False
+        # By conversation and tool: the request that a person has just sent back, and when.
+        self.sent_back: dict[tuple[str | None, str], tuple[str, float]] = {}
         self._transport = transport
         self._forget_connections()
 

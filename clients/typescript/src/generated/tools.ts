@@ -133,6 +133,17 @@ export const DEFINITIONS = {
               }
             ],
             "description": "A name for your task, the same in all of your questions about it."
+          },
+          "follows": {
+            "anyOf": [
+              {
+                "type": "string"
+              },
+              {
+                "type": "null"
+              }
+            ],
+            "description": "The id of your earlier request that this one revises, if it was sent back."
           }
         },
         "required": [
@@ -144,7 +155,8 @@ export const DEFINITIONS = {
           "recipient",
           "urgency",
           "timeout_seconds",
-          "conversation"
+          "conversation",
+          "follows"
         ],
         "additionalProperties": false
       },
@@ -365,6 +377,17 @@ export const DEFINITIONS = {
                 }
               ],
               "description": "A name for your task, the same in all of your questions about it."
+            },
+            "follows": {
+              "anyOf": [
+                {
+                  "type": "string"
+                },
+                {
+                  "type": "null"
+                }
+              ],
+              "description": "The id of your earlier request that this one revises, if it was sent back."
             }
           },
           "required": [
@@ -376,7 +399,8 @@ export const DEFINITIONS = {
             "recipient",
             "urgency",
             "timeout_seconds",
-            "conversation"
+            "conversation",
+            "follows"
           ],
           "additionalProperties": false
         },
@@ -546,6 +570,10 @@ export const DEFINITIONS = {
           "conversation": {
             "type": "string",
             "description": "A name for your task, the same in all of your questions about it."
+          },
+          "follows": {
+            "type": "string",
+            "description": "The id of your earlier request that this one revises, if it was sent back."
           }
         },
         "required": [
@@ -688,6 +716,10 @@ export const DEFINITIONS = {
           "conversation": {
             "type": "string",
             "description": "A name for your task, the same in all of your questions about it."
+          },
+          "follows": {
+            "type": "string",
+            "description": "The id of your earlier request that this one revises, if it was sent back."
           }
         },
         "required": [
@@ -828,6 +860,10 @@ export const SCHEMAS = {
       "conversation": {
         "type": "string",
         "description": "A name for your task, the same in all of your questions about it."
+      },
+      "follows": {
+        "type": "string",
+        "description": "The id of your earlier request that this one revises, if it was sent back."
       }
     },
     "required": [
@@ -900,8 +936,11 @@ export const WORDING = {
   "expired": "The request expired, and nobody decided. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "cancelled": "The request was withdrawn, and nobody decided. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "dismissed": "A person closed the request without deciding. This is neither an approval nor a rejection. Do not do anything that depended on it.",
+  "sent_back": "A person sent the request back with a question. This is neither an approval nor a rejection. Do not do anything that depended on it. Answer their question before you ask again. With ask_human, put your answer in context and set follows to \"{id}\". Otherwise give it in your reply, and in the call if it takes a description.",
+  "revoked": "A person took the approval back. Do not do this, by this or any other means.",
   "unknown": "The request has a status that this client does not know. This is neither an approval nor a rejection. Do not do anything that depended on it.",
   "reason": "Reason: {reason}",
+  "question": "Their question: {reason}",
   "note": "Note: {reason}",
   "error": "{detail} This is an error, not an answer or an approval.",
   "not_run": "{detail} The tool was not run this time.",
