@@ -147,9 +147,11 @@ class Grant:
         route = settings.routes.get(self.given_with.route)
         if not self.given_with.route:
             people = {None: [A, B], "team": settings.team}.get(settings.owner, [settings.owner])
-        elif route is None or not route.standing_approvals or route.quorum > 1 or (route.exclude_requester and requester in (None, self.who)):
+        elif route is None or not route.standing_approvals or route.quorum > 1:
             return False
         else:
+            if route.exclude_requester and requester in (None, self.who):
+                return False
             people = [*route.people, *(settings.team if route.with_team else ())]
         return self.who in {*people, ADMIN} - settings.disabled
 

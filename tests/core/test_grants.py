@@ -226,6 +226,7 @@ class TestEnding:
             {"ops": {**OPS, "steps": [{"people": [BEN]}]}},
             {"ops": {**OPS, "standing_approvals": False}},
             {"ops": {**OPS, "quorum": 2}},
+            {"ops": {**OPS, "require_passkey": True}},
             {"ops": {**OPS, "require_sign_in": True}},
             {"people": [{"email": ANA, "enabled": False}, *PEOPLE[1:]]},
             {"routes": {}},

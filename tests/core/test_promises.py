@@ -164,7 +164,7 @@ class History:
             return False
         assert one.may_run is not None
         assert one.age < one.seconds_to_run
-        assert not (one.revoked or self.settings.paused)
+        assert (one.revoked, self.settings.paused) == (False, False)
         if grant := one.by_grant:
             assert grant.seconds_left > -60
             assert grant.may_pass(one, self.settings)

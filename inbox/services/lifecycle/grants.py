@@ -128,6 +128,8 @@ def _route_obstacle(name: str, route: RouteCopy, configuration: Config) -> str |
             return f"The route {name} does not take standing approvals."
         if route.quorum > 1 or now.quorum > 1:
             return f"The route {name} needs several approvals for each call."
+        if route.require_passkey or now.require_passkey:
+            return f"The route {name} needs a passkey for each call."
     return None
 
 
