@@ -1,0 +1,59 @@
+"""Takes many questions in at once: in order, each as if it came alone, and all or nothing."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db import IntegrityError
+
+from askhuman import wire
+from inbox.models import Agent, Request, batching
+from inbox.services.common.errors import Invalid, Refusal
+from inbox.services.configuration import config
+from inbox.services.intake import asking
+from inbox.services.lifecycle import quotas
+
+
+def ask(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+    """The requests in the order of the items. Also says whether any is new."""
+    if len(items) > settings.RATE_LIMIT:
+        raise Invalid(
+            f"items: this agent may ask {settings.RATE_LIMIT} a minute, so send smaller batches."
+        )
+    try:
+        return _ask(agent, items)
+    except IntegrityError:
+        # A single call took one of the keys meanwhile, and will now be found.
+        return _ask(agent, items)
+
+
+def _ask(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+    try:
+        with batching.batch():
+            # An agent's batches take turns, or none would count the others against its limits.
+            Agent.objects.select_for_update(no_key=True).only("pk").get(pk=agent.pk)
+            return _store_each(agent, items)
+    except BaseException:
+        quotas.forget(agent)
+        raise
+
+
+def _store_each(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+    keys = [item.idempotency_key for item in items if item.idempotency_key]
+    by_key = {
+        one.idempotency_key: one for one in agent.requests.whole().filter(idempotency_key__in=keys)
+    }
+    configuration, requests, is_any_new = config.current(), [], False
+    for index, item in enumerate(items):
+        key = item.idempotency_key
+        request = asking.new_request(agent, item, key)
+        try:
+            if key and key in by_key:
+                request = asking.repeated(by_key[key], request)
+            else:
+                asking.take_in(request, item, configuration)
+                by_key[key], is_any_new = request, True
+        except Refusal as refusal:
+            refusal.detail = f"items[{index}]: {refusal.detail}"
+            raise
+        requests.append(request)
+    return requests, is_any_new
