@@ -5,7 +5,7 @@ runs, so every query still sees all that was stored before it.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -50,6 +50,11 @@ def is_active() -> bool:
     return _current.get() is not None
 
 
+def atomic(*, savepoint: bool = True) -> AbstractContextManager[None]:
+    """A batch is all or nothing, so nothing in it needs a transaction of its own."""
+    return nullcontext() if is_active() else transaction.atomic(savepoint=savepoint)
+
+
 def hold(send: Send, row: Sequence[Any]) -> bool:
     """Says whether there is a batch to hold the row."""
     if current := _current.get():
@@ -57,7 +62,7 @@ def hold(send: Send, row: Sequence[Any]) -> bool:
     return current is not None
 
 
-def once(read: Callable[[], T], *key: Hashable) -> T:
+def once(read: Callable[[], T], key: Hashable) -> T:
     """`read()`, which a batch calls only once for each key. For what the batch cannot change."""
     current = _current.get()
     if current is None:

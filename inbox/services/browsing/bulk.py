@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from askhuman import text, wire
-from inbox.models import Person, Request, Vote
+from inbox.models import Event, EventType, Person, Request, Vote
 from inbox.services.browsing import comparing, triage
 from inbox.services.common.errors import Forbidden, Invalid, NotFound, Refusal
 from inbox.services.configuration import config
@@ -79,7 +79,9 @@ def _within_size(ids: list[str], sizes: dict[str, int]) -> Iterator[str]:
 def _commented(ids: Collection[object], responder: Responder) -> set[str]:
     votes = Vote.objects.filter(request__in=ids).exclude(comment="")
     others = votes.exclude(person__email=responder.name)
-    return set(map(str, others.values_list("request", flat=True)))
+    comments = Event.objects.filter(request__in=ids, type=EventType.REQUEST_COMMENTED)
+    found = others.values_list("request").union(comments.values_list("request"))
+    return {str(pk) for (pk,) in found}
 
 
 def _only_on_its_card(request: Request, commented: set[str]) -> str:
@@ -87,6 +89,8 @@ def _only_on_its_card(request: Request, commented: set[str]) -> str:
     assert request.action
     if (request.rule or {}).get("doubts"):
         return "A rule could not check its arguments."
+    if request.follows:
+        return "It revises an earlier request."
     if str(request.pk) in commented:
         return "Someone has left a comment on it."
     if text.mask_secrets(request.action["arguments"]) != request.action["arguments"]:
