@@ -22,7 +22,7 @@ from inbox.runtime.events import Change
 from inbox.runtime.waiting import Pending, until_ended
 from inbox.services.common import audit
 from inbox.services.configuration import config
-from inbox.services.intake import asking, calls
+from inbox.services.intake import asking, batches, calls
 from inbox.services.lifecycle import approvals, presence, reading, settling
 from inbox.web import JsonResponse
 
@@ -55,6 +55,16 @@ def present_call(
     If a rule allows the call, the request comes back redeemed.
     """
     return _told(calls.present(request.auth, question, key))
+
+
+@router.post("/requests/batch", response=replies(wire.RequestBatch, 200, 201))
+def create_batch(request: AgentCall, batch: wire.QuestionBatch) -> HttpResponse:
+    """Ask up to 500 questions: all of them in order or, on an error, none. 200 if none is new."""
+    asked, is_any_new = batches.ask(request.auth, batch.items)
+    for one in asked:
+        presence.note_read(one)
+    told = wire.RequestBatch(items=list(map(reading.to_wire, asked)))
+    return JsonResponse(told, 201 if is_any_new else 200)
 
 
 @router.get("/requests", response=replies(wire.RequestPage))

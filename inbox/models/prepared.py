@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
-from inbox.models import driver
+from inbox.models import batching, driver
 
 ModelT = TypeVar("ModelT", bound=models.Model)
 # What SQLite gives back in the form in which it was stored.
@@ -175,8 +175,10 @@ def _reading(model: Any) -> tuple[_Table, _Reader, str]:
 
 def insert(row: models.Model) -> None:
     """`row.save(force_insert=True)`, except that a generated id is not read back."""
-    sql, fields = _insert_statement(type(row))
-    _execute(sql, fields, [getattr(row, field.attname) for field in fields])
+    statement = _insert_statement(type(row))
+    values = [getattr(row, field.attname) for field in statement.fields]
+    if not batching.hold(statement.send_many, values):
+        _execute(statement.sql, statement.fields, values)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -188,16 +190,35 @@ def update_if(row: models.Model, expected: dict[str, Any], **values: Any) -> boo
     return bool(_execute(sql, fields, [*values.values(), row.pk, *equal.values()]))
 
 
+class _Insert:
+    def __init__(self, target: str, fields: list[Any]) -> None:
+        self.target, self.fields = target, fields
+        self.sql = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})"
+
+    def send_many(self, rows: Sequence[Sequence[Any]]) -> None:
+        connection = connections[DEFAULT_DB_ALIAS]
+        stored = [_stored(self.fields, row, connection) for row in rows]
+        with _cursor(connection) as cursor:
+            if len(stored) == 1:
+                cursor.execute(self.sql, stored[0])
+            elif connection.vendor == "sqlite":
+                cursor.executemany(self.sql, stored)
+            else:
+                copying = cursor.copy(f"COPY {self.target} FROM STDIN")
+                with connection.wrap_database_errors, copying as copy:
+                    for row in stored:
+                        copy.write_row(row)
+
+
 @cache
-def _insert_statement(model: Any) -> tuple[str, list[Any]]:
+def _insert_statement(model: Any) -> _Insert:
     fields = [
         one
         for one in stored_fields(model)
         if not isinstance(one, models.AutoField) and one.db_default is models.NOT_PROVIDED
     ]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    slots = ", ".join(["%s"] * len(fields))
-    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots})', fields
+    return _Insert(f'"{model._meta.db_table}" ({columns})', fields)
 
 
 @cache
@@ -214,16 +235,19 @@ def _update_statement(
 
 def _execute(sql: str, fields: list[Any], values: list[Any]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
-    stored = [
+    with _cursor(connection) as cursor:
+        cursor.execute(sql, _stored(fields, values, connection))
+        return int(cursor.rowcount)
+
+
+def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[Any]:
+    return [
         # Most values are these, which need no preparing.
         value
         if value is None or (type(value) is str and type(field) is models.TextField)
         else field.get_db_prep_save(value, connection)
         for field, value in zip(fields, values, strict=True)
     ]
-    with _cursor(connection) as cursor:
-        cursor.execute(sql, stored)
-        return int(cursor.rowcount)
 
 
 def _cursor(connection: Any) -> Any:

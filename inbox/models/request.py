@@ -79,6 +79,7 @@ class Request(models.Model):
     follows = models.TextField(null=True)  # a request's id, which retention may since have deleted
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(default="")  # of the input, to tell a retry from a reused key
+    action_name = models.TextField(null=True)  # so that lists need not read the action
     action_hash = models.TextField(null=True)
     size = models.IntegerField(default=0)
     created_at = models.DateTimeField(default=clock.now)

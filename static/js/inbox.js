@@ -38,6 +38,13 @@ function describeView() {
 }
 
 async function choose(id, { how, focus = true } = {}) {
+  const folded = list.foldedLink(id);
+  if (folded) {
+    await choose(undefined, { how });
+    list.select(id);
+    if (focus) folded.focus();
+    return;
+  }
   chosen = id;
   list.select(id);
   list.reveal();
@@ -149,6 +156,7 @@ const send = connect(`${location.origin.replace(/^http/, "ws")}${root}live`, {
 document.addEventListener("click", (event) => {
   const link = event.target.closest("#list .row, #list .tabs a, #list-end a, #pane .back");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.matches("[data-like] > a")) return;
   event.preventDefault();
   if (link.matches(".row")) choose(link.parentElement.dataset.id, { how: "pushState" });
   else if (link.matches(".back")) choose(undefined, { how: "pushState" });

@@ -47,6 +47,17 @@ export const idAt = (place) => items().at(place)?.dataset.id;
 /** The query that shows the rows after these, if there are any. */
 export const onward = () => byId("list-end").querySelector("a[rel=next]:not([hidden] *)")?.search;
 
+/** The link of a row of like requests, which opens a page of its own. */
+export const foldedLink = (id) => byId("rows").querySelector(`[data-like][data-id="${id}"] a`);
+
+/** A row of like requests is drawn anew as its number changes, and keeps the person's place. */
+function keepPlace(old, added) {
+  const link = added.find((item) => item.dataset.like === old.dataset.like)?.firstElementChild;
+  if (link && old === selectedItem()) link.setAttribute("aria-current", "true");
+  if (old.contains(document.activeElement)) link?.focus({ preventScroll: true });
+  old.remove();
+}
+
 export function titleOf(item) {
   return item.querySelector(".row-title").textContent;
 }
@@ -55,8 +66,10 @@ export function titleOf(item) {
 function arrange(order, make) {
   const wanted = new Set(order);
   const present = new Map(items().map((item) => [item.dataset.id, item]));
+  const refolded = [];
   for (const [id, item] of present) {
     if (wanted.has(id)) item.classList.remove("gone");
+    else if (item.dataset.like) refolded.push(item);
     else if (item === selectedItem()) item.classList.add("gone");
     else item.remove();
   }
@@ -68,6 +81,7 @@ function arrange(order, make) {
     if (!item.isConnected) added.unshift(byId("rows").insertBefore(item, following));
     following = item;
   }
+  for (const old of refolded) keepPlace(old, added);
   showTimes();
   return added;
 }

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, Unpack
 
-from askhuman.operations import asking, calls, conversations
+from askhuman.operations import asking, batches, calls, conversations
 from askhuman.operations.coroutines import must_await
 from askhuman.operations.gate import FunctionT, Gate
 from askhuman.transport import endpoints
@@ -111,9 +111,11 @@ class AskHuman(Client):
     authorize = _awaitable(asking.authorize)
     notify = _awaitable(calls.notify)
     create = _awaitable(calls.create)
+    create_batch = _awaitable(batches.create_batch)
     get = _awaitable(calls.get)
     wait = _awaitable(asking.wait)
     outcome = _awaitable(calls.outcome)
+    outcomes = _awaitable(batches.outcomes)
     cancel = _awaitable(calls.cancel)
     redeem = _awaitable(calls.redeem)
     list_requests = _awaitable(calls.list_requests)
@@ -156,9 +158,11 @@ class SyncAskHuman(Client):
     authorize = _blocking(asking.authorize)
     notify = _blocking(calls.notify)
     create = _blocking(calls.create)
+    create_batch = _blocking(batches.create_batch)
     get = _blocking(calls.get)
     wait = _blocking(asking.wait)
     outcome = _blocking(calls.outcome)
+    outcomes = _blocking(batches.outcomes)
     cancel = _blocking(calls.cancel)
     redeem = _blocking(calls.redeem)
     list_requests = _blocking(calls.list_requests)

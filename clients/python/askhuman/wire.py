@@ -34,6 +34,7 @@ Source = str
 JsonObject = dict[str, Any]
 
 APPROVAL_OPTIONS = ["Approve", "Reject"]
+MAX_BATCH_ITEMS = 500
 MAX_BODY_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
@@ -269,6 +270,20 @@ class Request(QuestionFields, Output):
 class RequestPage(Output):
     items: list[Request]
     next_cursor: str | None
+
+
+class BatchItem(Question):
+    idempotency_key: Annotated[str, Field(min_length=1, max_length=200), Storable] | None = Field(
+        None, description="As the Idempotency-Key of a single question."
+    )
+
+
+class QuestionBatch(Input):
+    items: list[BatchItem] = Field(min_length=1, max_length=MAX_BATCH_ITEMS)
+
+
+class RequestBatch(Output):
+    items: list[Request] = Field(description="In the order of the questions.")
 
 
 class Withdrawal(Input):

@@ -1,4 +1,5 @@
 import { wait } from "./answers.js";
+import { createBatch, outcomes } from "./batches.js";
 import {
   conversationPath,
   type MessagesOptions,
@@ -23,6 +24,7 @@ import type {
   Asking,
   AskOptions,
   Attachment,
+  BatchItem,
   CallOptions,
   ClarifyOptions,
   CommonOptions,
@@ -106,6 +108,11 @@ export class AskHuman {
     return create(this.transport, asked(question, options));
   }
 
+  /** Asks up to 500 questions without waiting: all of them in order or, on an error, none. */
+  createBatch(items: readonly BatchItem[], options: CallOptions = {}): Promise<Request[]> {
+    return createBatch(this.transport, items, options);
+  }
+
   /** The request as it stands. */
   async get(id: string | Request, { signal }: CallOptions = {}): Promise<Request> {
     return this.transport.send(requestPath(id), { signal });
@@ -122,6 +129,11 @@ export class AskHuman {
   /** The request once it has ended, or as it stands when `waitTimeout` runs out. */
   outcome(id: string | Request, options: WaitOptions = {}): Promise<Request> {
     return outcome(this.transport, id, options);
+  }
+
+  /** The requests in order, once all have ended or as they stand when `waitTimeout` runs out. */
+  outcomes(ids: readonly (string | Request)[], options: WaitOptions = {}): Promise<Request[]> {
+    return outcomes(this.transport, ids, options);
   }
 
   /** Withdraws a request. It can be repeated, and fails if the request ended another way. */

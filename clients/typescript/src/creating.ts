@@ -22,9 +22,20 @@ export function asked<Options extends object>(
 
 export async function create(
   transport: Transport,
-  { idempotencyKey, signal, ...body }: NewRequest,
+  { idempotencyKey, signal, ...fields }: NewRequest,
   retries: Pick<Call, "deadline"> = {},
 ): Promise<Request> {
+  const body = await bodyOf(transport, fields, { signal });
+  const key = idempotencyKey ?? crypto.randomUUID();
+  return transport.send("/v1/requests", { body, key, signal, ...retries });
+}
+
+/** A question as it is sent, with its files uploaded. */
+export async function bodyOf(
+  transport: Transport,
+  { ...body }: Omit<NewRequest, "idempotencyKey" | "signal">,
+  { signal }: CallOptions,
+): Promise<object> {
   if (body.action?.arguments !== undefined) checkArguments(body.action.arguments);
   body.requested_by ??= variable("ASKHUMAN_REQUESTED_BY");
   if (body.form) body.form = jsonSchemaOf(body.form);
@@ -32,8 +43,7 @@ export async function create(
     const ids = body.attachments.map((one) => attachmentId(transport, one, { signal }));
     body.attachments = await Promise.all(ids);
   }
-  const key = idempotencyKey ?? crypto.randomUUID();
-  return transport.send("/v1/requests", { body, key, signal, ...retries });
+  return body;
 }
 
 async function attachmentId(

@@ -53,6 +53,9 @@ export interface WaitOptions extends CallOptions {
 export interface CreateOptions extends QuestionFields, KeyedOptions {}
 export interface AskOptions extends CreateOptions, WaitOptions {}
 
+/** One question of a batch. */
+export type BatchItem = string | (Omit<CreateOptions, "signal"> & { question: string });
+
 type Choosing = "options" | "allow_other";
 
 /** The options that every kind of question takes. */

@@ -28,6 +28,15 @@ _NOBODY: frozenset[int] = frozenset()
 _LEAST_NOTICE = timedelta(minutes=5)
 
 
+class Likeness(NamedTuple):
+    """What requests must share to be folded into one row."""
+
+    agent_id: int
+    action_name: str
+    route_name: str
+    urgency: str
+
+
 class Entry(NamedTuple):
     """An open request or a notification, with none of its text. Sorts most urgent first."""
 
@@ -40,6 +49,7 @@ class Entry(NamedTuple):
     is_unanswerable: bool
     snoozed_by: frozenset[int]
     done_by: frozenset[int]  # who has read it, or voted on it
+    likeness: Likeness | None
 
 
 class _Columns(NamedTuple):
@@ -53,6 +63,14 @@ class _Columns(NamedTuple):
     route_name: str
     assigned: bool
     unanswerable: bool
+    agent_id: int
+    action_name: str | None
+
+
+def likeness_of(request: Request | _Columns) -> Likeness | None:
+    if request.action_name is None:
+        return None
+    return Likeness(request.agent_id, request.action_name, request.route_name, request.urgency)
 
 
 class Viewer(NamedTuple):
@@ -131,6 +149,7 @@ def entries(person_ids: Collection[int], ids: Collection[str] | None = None) -> 
             is_unanswerable=one.unanswerable,
             snoozed_by=snoozers.get(one.pk, _NOBODY),
             done_by=done.get(one.pk, _NOBODY),
+            likeness=likeness_of(one),
         )
         for one in map(_Columns._make, found)
     ]

@@ -4,10 +4,10 @@ import hashlib
 from datetime import timedelta
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
 from askhuman import wire
-from inbox.models import Agent, EventType, Person, Request, clock, prepared
+from inbox.models import Agent, EventType, Person, Request, batching, clock, prepared
 from inbox.models.request import DeliveryState
 from inbox.runtime import events
 from inbox.services.common import audit
@@ -32,36 +32,47 @@ from inbox.services.lifecycle import (
 from inbox.services.lifecycle.staffing import StepStaff
 from inbox.services.schemas import json_schemas
 
+_NOT_INPUT = {"idempotency_key"}  # which the item of a batch has among its fields
+
 
 def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[Request, bool]:
     """Store a question with the notices that it calls for. Also says whether it is new."""
-    request = _new_request(agent, question, key)
+    request = new_request(agent, question, key)
     try:
-        _check(agent, question)
-        request.requested_by = _requester(agent, question.requested_by)
-        request.size += attachments.total_size(agent, question.attachments)
-        _decide_and_store(request, question.action, config.current())
+        take_in(request, question, config.current())
     except (IntegrityError, Refusal):
         # A retry gets its request back, even if it would now be refused as a new one.
         earlier = agent.requests.whole().filter(idempotency_key=key).first() if key else None
         if earlier is None:
             raise
-        if earlier.fingerprint != request.fingerprint:
-            raise Conflict(
-                "This Idempotency-Key was already used with other input.", code="key_reused"
-            ) from None
-        return settling.expired_if_due(earlier), False
+        return repeated(earlier, request), False
     return request, True
+
+
+def take_in(request: Request, question: wire.Question, configuration: Config) -> None:
+    """Check a request from `new_request`, decide what becomes of it, and store it."""
+    agent, given = request.agent, question.requested_by
+    _check(agent, question)
+    request.requested_by = batching.once(lambda: _requester(agent, given), ("requester", given))
+    request.size += attachments.total_size(agent, question.attachments)
+    _decide_and_store(request, question.action, configuration)
+
+
+def repeated(earlier: Request, again: Request) -> Request:
+    """The request that has this key already, provided that it was asked with the same input."""
+    if earlier.fingerprint != again.fingerprint:
+        raise Conflict("This Idempotency-Key was already used with other input.", code="key_reused")
+    return settling.expired_if_due(earlier)
 
 
 def recipients(agent: Agent, configuration: Config) -> dict[str, Route]:
     return {name: one for name, one in configuration.routes.items() if one.is_open_to(agent.name)}
 
 
-def _new_request(agent: Agent, question: wire.Question, key: str | None) -> Request:
-    fields: dict[str, Any] = question.model_dump()
+def new_request(agent: Agent, question: wire.Question, key: str | None) -> Request:
+    fields: dict[str, Any] = question.model_dump(exclude=_NOT_INPUT)
     # Without defaults, so that a field added in a later release leaves old fingerprints alone.
-    exact_input = wire.canonical(question.model_dump(exclude_defaults=True)).encode()
+    exact_input = wire.canonical(question.model_dump(exclude=_NOT_INPUT, exclude_defaults=True)).encode()
     now = clock.now()
     timeout, action = question.timeout_seconds, question.action
     takes_answer = question.kind != "notification"
@@ -70,6 +81,7 @@ def _new_request(agent: Agent, question: wire.Question, key: str | None) -> Requ
         agent=agent,
         idempotency_key=key,
         fingerprint=hashlib.sha256(exact_input).hexdigest() if key else "",
+        action_name=action.name if action else None,
         action_hash=approvals.action_hash(action.name, action.arguments) if action else None,
         size=len(exact_input),
         created_at=now,
@@ -82,10 +94,12 @@ def _new_request(agent: Agent, question: wire.Question, key: str | None) -> Requ
 def _check(agent: Agent, question: wire.Question) -> None:
     if question.form is not None:
         json_schemas.check_form(question.form)
-    if question.action and question.action.json_schema is not None:
-        json_schemas.check_schema(question.action.json_schema, "action.schema")
-    if question.callback_url:
-        callbacks.check_allowed(agent, question.callback_url)
+    if question.action and (schema := question.action.json_schema) is not None:
+        batching.once(
+            lambda: json_schemas.check_schema(schema, "action.schema"), ("schema", repr(schema))
+        )
+    if url := question.callback_url:
+        batching.once(lambda: callbacks.check_allowed(agent, url), ("callback", url))
 
 
 def _decide_and_store(request: Request, action: wire.Action | None, configuration: Config) -> None:
@@ -95,7 +109,7 @@ def _decide_and_store(request: Request, action: wire.Action | None, configuratio
     verdict = rules.decide(among, agent.name, action.name, action.arguments)
     if not verdict.has_limit:
         return _store(request, configuration, verdict)
-    with transaction.atomic():  # so that a call that is not stored spends nothing
+    with batching.atomic():  # so that a call that is not stored spends nothing
         verdict = budgets.decide_and_spend(among, agent, action.name, action.arguments, verdict)
         return _store(request, configuration, verdict)
 
@@ -106,7 +120,10 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
     _choose_route(request, configuration, verdict)
     quotas.admit(request.agent, request.size)
     by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
-    ended = writing.refusal_of(request)
+    ended = batching.once(
+        lambda: writing.refusal_of(request),
+        ("ending", request.conversation, request.is_open, request.route),
+    )
     by_grant = None if by_rule or ended else grants.decision(request, configuration)
     decided = by_rule or by_grant or approvals.repeated_rejection(request)
     request.assigned = route_copy.of(request).is_private
@@ -115,7 +132,7 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
     if waiting and staff:
         request.assigned = True
         routing.schedule(request, [waiting], staff)
-    with transaction.atomic(savepoint=not verdict.has_limit):
+    with batching.atomic(savepoint=not verdict.has_limit):
         prepared.insert(request)
         attachments.attach(request)
         audit.record(
@@ -148,7 +165,10 @@ def _first_step(request: Request, configuration: Config) -> list[StepStaff]:
             "not approve.",
             code="requester_required",
         )
-    staff = routing.staff_of(request, configuration)
+    staff = batching.once(
+        lambda: routing.staff_of(request, configuration),
+        ("staff", request.route, request.requested_by),
+    )
     request.step = routing.first_to_tell(staff, 0)
     if request.is_open:
         asked = (person for one in staff[: request.step + 1] for person in one.asked)

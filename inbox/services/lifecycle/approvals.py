@@ -5,9 +5,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from askhuman import wire
-from inbox.models import EventType, Installation, Request, Response, clock
+from inbox.models import EventType, Installation, Request, Response, batching, clock
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid
@@ -62,20 +63,29 @@ def decision_by_rule(verdict: rules.Verdict, valid_seconds: float) -> Response |
     )
 
 
-def repeated_rejection(request: Request) -> Response | None:
-    """A copy of the rejection that a person just gave this same action in this conversation."""
-    if request.action_hash is None or request.conversation is None:
-        return None
+def _recent_rejections(request: Request) -> QuerySet[Response]:
     rejections = Response.objects.filter(
         request__agent=request.agent,
         request__conversation=request.conversation,
         request__route_name=request.route_name,
-        request__action_hash=request.action_hash,
         request__settled_at__gte=request.created_at - _REPEAT_WINDOW,
         approved=False,
         repeat_of=None,
     )
-    earlier = rejections.exclude(source="policy").order_by("-request__settled_at").first()
+    return rejections.exclude(source="policy")
+
+
+def repeated_rejection(request: Request) -> Response | None:
+    """A copy of the rejection that a person just gave this same action in this conversation."""
+    if request.action_hash is None or request.conversation is None:
+        return None
+    if batching.is_active() and request.action_hash not in batching.once(
+        lambda: set(_recent_rejections(request).values_list("request__action_hash", flat=True)),
+        ("rejected", request.conversation, request.route_name),
+    ):
+        return None
+    same = _recent_rejections(request).filter(request__action_hash=request.action_hash)
+    earlier = same.order_by("-request__settled_at").first()
     if earlier is None:
         return None
     copied = ("answer", "selected_option", "approved", "respondent", "source", "verified")

@@ -43,6 +43,12 @@ def admit(agent: Agent, size: int) -> None:
         raise TooMany(refusal.detail, retry_after=refusal.retry_after or 1, code=refusal.code)
 
 
+def forget(agent: Agent) -> None:
+    """Count afresh, since requests that were admitted have not been stored after all."""
+    with _lock:
+        _allowances.pop(agent.pk, None)
+
+
 def _is_spent(allowance: _Allowance, size: int) -> bool:
     if time.monotonic() > allowance.good_until:
         return True

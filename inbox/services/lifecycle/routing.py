@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from inbox.models import Assignment, Delivery, EventType, Person, Request, clock
+from inbox.models import Assignment, Delivery, EventType, Person, Request, clock, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
@@ -83,8 +83,12 @@ def start_steps(
     request: Request, first: int, configuration: Config, staff: list[StepStaff]
 ) -> list[Delivery]:
     """Start the request's step, and record those from `first` on that were passed over."""
-    if assignments := assignments_for(request, staff[first : request.step + 1]):
-        Assignment.objects.bulk_create(assignments.values(), ignore_conflicts=True)
+    assignments = assignments_for(request, staff[first : request.step + 1]).values()
+    if first == 0:  # a new request has none that these could repeat
+        for assignment in assignments:
+            prepared.insert(assignment)
+    else:
+        Assignment.objects.bulk_create(assignments, ignore_conflicts=True)
     current = staff[request.step]
     if request.step:
         audit.record(
