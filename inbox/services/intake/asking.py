@@ -72,7 +72,9 @@ def recipients(agent: Agent, configuration: Config) -> dict[str, Route]:
 def new_request(agent: Agent, question: wire.Question, key: str | None) -> Request:
     fields: dict[str, Any] = question.model_dump(exclude=_NOT_INPUT)
     # Without defaults, so that a field added in a later release leaves old fingerprints alone.
-    exact_input = wire.canonical(question.model_dump(exclude=_NOT_INPUT, exclude_defaults=True)).encode()
+    exact_input = wire.canonical(
+        question.model_dump(exclude=_NOT_INPUT, exclude_defaults=True)
+    ).encode()
     now = clock.now()
     timeout, action = question.timeout_seconds, question.action
     takes_answer = question.kind != "notification"
