@@ -92,5 +92,7 @@ async def _waking(bench, service, store):
             before, pressed_at = _cpu_seconds(service), time.perf_counter()
             await browser.post(table.url, data=form | {"verdict": "approve", "request": ids})
     last, cpu = max(one.result() for one in agents) - pressed_at, _cpu_seconds(service) - before
-    bench.report(f"{store}: a table of {len(ids)}", f"{table.elapsed.total_seconds() * 1000:.0f} ms")
+    bench.report(
+        f"{store}: a table of {len(ids)}", f"{table.elapsed.total_seconds() * 1000:.0f} ms"
+    )
     bench.report(f"{store}: from Approve to the last wake", f"{last:.2f} s, {cpu:.2f} s of CPU")

@@ -157,7 +157,9 @@ def _row(line: Line, table: bulk.Table, wanted: _Wanted, kept: set[str]) -> _Row
     return _Row(
         id=pk,
         question=_cut(line.request.question),
-        cells=[(part, _html(part, cell), cell) for part, cell in zip(columns, line.cells, strict=True)],
+        cells=[
+            (part, _html(part, cell), cell) for part, cell in zip(columns, line.cells, strict=True)
+        ],
         is_odd=line.is_odd,
         cannot_decide=table.cannot_decide.get(pk, ""),
         cannot_approve=table.cannot_approve.get(pk, ""),

@@ -105,7 +105,9 @@ def decide(
     if not set(shown).issuperset(ids):
         raise Invalid("Only rows that the table showed whole can be decided together.")
     responder, outcome = Responder.in_browser(person), Outcome()
-    visible = set(map(str, access.visible_to(person).filter(pk__in=ids).values_list("pk", flat=True)))
+    visible = set(
+        map(str, access.visible_to(person).filter(pk__in=ids).values_list("pk", flat=True))
+    )
     commented = _commented(ids, responder)
     for pk in dict.fromkeys(ids):
         question = ""

@@ -27,7 +27,8 @@ def create_batch(
         raise AskHumanError("items must be a list of questions.")
     key, bodies = fields.pop("idempotency_key", None), []
     if shared_files := fields.get("attachments"):
-        fields["attachments"] = yield from calls.attachment_ids(session, shared_files)
+        uploaded = yield from calls.creation(session, "", attachments=shared_files)
+        fields["attachments"] = uploaded.body["attachments"]  # once, and not for each item
     for index, item in enumerate(items):
         keyed = {} if key is None else {"idempotency_key": calls.derived_key(key, index)}
         given: dict[str, Any] = {"question": "", **fields, **keyed, **_fields_of(item)}
