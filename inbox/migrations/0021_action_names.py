@@ -11,7 +11,7 @@ def fill(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0019_require_passkey")]
+    dependencies = [("inbox", "0020_rota_feeds")]
     operations = [
         migrations.AddField("request", "action_name", models.TextField(null=True)),
         migrations.RunPython(fill),
