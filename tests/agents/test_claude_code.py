@@ -56,6 +56,26 @@ def output_of(process):
     return json.loads(text)["hookSpecificOutput"]
 
 
+SEND_BACK = """
+from inbox.services.lifecycle import access, reading, sending_back
+sending_back.send_back(reading.get({id!r}), access.Responder("admin", "oncall"), "Which version?")
+"""
+
+
+def test_a_question_reaches_the_model_and_its_next_try_is_threaded(hook, person, service):
+    text = prompt("PreToolUse")
+    process = hook(text)
+    [first] = person.sees()
+    service.shell(SEND_BACK.format(id=first["id"]))
+
+    reason = denial_of(process, "PreToolUse")
+
+    assert "Answer their question before you ask again" in reason
+    assert reason.endswith("Which version?")
+    hook(text)
+    assert person.sees()[0]["follows"] == first["id"]
+
+
 def denial_of(process, event):
     """The reason, in the shape that Claude Code reads for this event."""
     output = output_of(process)

@@ -49,7 +49,7 @@ def _revoked(request: Request) -> Ending:
     who, reason = (event.actor, event.detail["reason"]) if event else ("a person", "")
     approvers = ", ".join(request.response.approvers) or request.response.respondent
     given = "automatically" if request.response.source == "policy" else f"by {approvers}"
-    detail = f"By {who}, before the agent used it. It had been approved {given}."
+    detail = f"By {who}, before the agent redeemed it. It had been approved {given}."
     return Ending("revoked", "Approval taken back", detail, reason)
 
 

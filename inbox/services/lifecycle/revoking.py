@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from inbox.models import EventType, Grant, Request, clock
+from inbox.models import EventType, Grant, Presence, Request, clock
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, NotFound
@@ -14,6 +14,13 @@ from inbox.services.lifecycle.access import Responder
 def is_unspent(request: Request) -> bool:
     is_approved = reading.approved_arguments(request) is not None
     return is_approved and request.redeemed_at is None and request.revoked_at is None
+
+
+def was_read_first(request: Request) -> bool:
+    """Whether the agent was told of its approval before that was taken back."""
+    if request.revoked_at is None:
+        return False
+    return Presence.objects.filter(pk=request.pk, received_at__lte=request.revoked_at).exists()
 
 
 def end_grant(request: Request, responder: Responder) -> None:
