@@ -63,7 +63,7 @@ def test_after_a_login_nothing_needs_a_variable(state, service, tmp_path):
     assert [stat.S_IMODE(one.stat().st_mode) for one in (path, path.parent)] == [0o600, 0o700]
     with SyncAskHuman() as human:
         assert human.notify("Built.").agent == f"laptop of {ME}"
-    assert json.loads(run(ASKHUMAN, "notify", "Built."))["requested_by"] == ME
+    assert json.loads(run(ASKHUMAN, "ask", "Built.", "--kind=notification"))["requested_by"] == ME
     assert "--data-dir" not in run(ASKHUMAN, "hook", "claude-code", "--settings")
     (script := tmp_path / "ask.mts").write_text(_ASK_IN_TYPESCRIPT)
     assert run(*node_command(script)).splitlines() == [ME, "Give apiKey, or set ASKHUMAN_API_KEY."]

@@ -83,6 +83,17 @@ def test_a_team_is_asked_as_it_is_now(save, ask, told, sees, answer_as):
     assert answer_as(B, request, approved=True).response.approvers == [C, B]
 
 
+def test_a_members_vote_leaves_with_them_on_a_route_for_anyone(save, ask, tick, answer_as):
+    save(step(), step(60, teams=["finance"]), quorum=2)
+    request = ask()
+    tick(61)
+    answer_as(A, request, approved=True)
+
+    save(step(), step(60, teams=["finance"]), quorum=2, team={"members": [B, C]})
+
+    assert answer_as(C, request, approved=True).status == "pending"
+
+
 def test_a_member_sees_only_what_is_addressed_to_them(save, ask, tick, sees, answer_as):
     save(step(), step(60, teams=["finance"]))
     request = ask()

@@ -27,7 +27,7 @@ class PreviewForm(forms.Form):
     prefix = "preview"
     use_required_attribute = False
 
-    at = fields.LocalMomentField(label="At", required=False, help_text="Empty for now.")
+    at = fields.LocalMomentField(label="At", required=False, help_text="If empty, right now.")
     timezone = fields.TimeZoneField(required=False)
     requester = fields.PersonField(label="Requested by", required=False)
 

@@ -9,7 +9,17 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from inbox.models import Assignment, Delivery, EventType, Person, Request, Vote, clock, prepared
+from inbox.models import (
+    Assignment,
+    Delivery,
+    EventType,
+    Person,
+    Request,
+    Role,
+    Vote,
+    clock,
+    prepared,
+)
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.configuration import rules
@@ -151,7 +161,8 @@ class _Plan:
         self.dropped_votes = [
             vote
             for vote in self._votes
-            if not access.can_answer(vote.person) or (request.assigned and vote.person not in asked)
+            if not access.can_answer(vote.person)
+            or (vote.person not in asked and (request.assigned or vote.person.role == Role.MEMBER))
         ]
         self._work_out_notices(staff, asked, [one.person for one in by_hand], newcomers)
         routing.schedule(request, asked, staff)
