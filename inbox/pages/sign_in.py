@@ -96,9 +96,11 @@ def sign_out(http: HttpRequest) -> HttpResponse:
 
 def _settle_address(http: SignedInRequest) -> HttpResponse:
     person, kind, seen = http.user, http.POST["kind"], http.POST.get("value")
-    if kind not in registry.contact_kinds() or person.address(kind) != seen:
+    confirms = http.POST.get("do") == "confirm"
+    is_known = kind in registry.contact_kinds() or (confirms and kind == "email")
+    if not is_known or person.address(kind) != seen:
         messages.error(http, "That address was changed meanwhile, so look at it again.")
-    elif http.POST.get("do") == "confirm":
+    elif confirms:
         contacts.confirm(person, {kind: person.address(kind)}, actor=person.email)
         messages.success(http, f"Confirmed {seen}.")
     else:

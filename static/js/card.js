@@ -3,6 +3,7 @@
 
 import { interrupt } from "./attention.js";
 import * as drafts from "./drafts.js";
+import { touch } from "./passkeys.js";
 import * as sending from "./sending.js";
 import { accepted, call, parse, Refused } from "./server.js";
 import * as typed from "./typed.js";
@@ -232,9 +233,19 @@ function showRedrawn(id, fresh, op) {
   fresh.querySelector(".too-late")?.focus();
 }
 
+/** The server may first want a passkey to sign just what this form approves. */
+async function sendFinal(card, body) {
+  const send = () => sending.send(idOf(card), card.dataset.url, body, HEADERS);
+  const reply = await send();
+  const challenge = cardIn(reply)?.querySelector("[data-challenge]")?.dataset.challenge;
+  if (!challenge) return reply;
+  body.set("passkey", await touch(JSON.parse(challenge)));
+  return send();
+}
+
 async function post(card, body, op) {
   const { url } = card.dataset;
-  if (isFinal(op)) return sending.send(idOf(card), url, body, HEADERS);
+  if (isFinal(op)) return sendFinal(card, body);
   return call(url, { method: "POST", body, headers: HEADERS }).catch(() => {
     throw new Refused("The server cannot be reached.");
   });

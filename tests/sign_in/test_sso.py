@@ -8,10 +8,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from django.core.management import call_command
 from django.test import Client
 
-from inbox.models import Event, Installation, Person
+from inbox.models import Event, Installation, Key, Person
+from inbox.services.accounts import keys
 from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
 from inbox.services.operations import installation
+from tests.company.test_scim import WORK_ADDRESS, replace
+from tests.company.test_scim import Provider as Directory
 from tests.sign_in.provider import SECRET, Provider
 from tests.sign_in.steps import ADD_APP, ADD_PASSKEY, EMAIL, App, Passkey, is_signed_in, sign_in
 
@@ -138,6 +141,16 @@ def test_a_provider_that_the_host_named_is_believed(provider, person, monkeypatc
     assert "SSO_SECRET, which holds" in provider.sign_in(EMAIL, aud="hosts").last.text
     monkeypatch.setenv("SSO_SECRET", SECRET)
     assert is_signed_in(provider.sign_in(EMAIL, aud="hosts"))
+
+
+def test_an_account_that_was_renamed_is_not_opened_by_its_new_address(provider, person, on_host):
+    owner = sign_in()
+    on_host("sso", "confirm", provider.url)
+    scim = Directory.in_process(keys.issue(None, actor="test", scope=Key.Scope.SCIM))
+    scim.change(scim.add(EMAIL), replace(WORK_ADDRESS, NEW))
+    assert "is not confirmed yet" in provider.sign_in(NEW).last.text
+    owner.post("/account", {"kind": "email", "value": NEW, "do": "confirm"})
+    assert is_signed_in(provider.sign_in(NEW))
 
 
 def test_a_person_connects_their_own_account_and_keeps_their_second_factor(provider, person):

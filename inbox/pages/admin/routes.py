@@ -56,6 +56,11 @@ class RouteForm(PartForm):
     require_sign_in = forms.BooleanField(
         label="Require sign-in", required=False, help_text="A link or a chat reply is not enough."
     )
+    require_passkey = forms.BooleanField(
+        label="Require a passkey",
+        required=False,
+        help_text="Each approval takes a touch of the approver's passkey. Rejecting does not.",
+    )
     link_only = forms.BooleanField(
         label="Send only a link", required=False, help_text="Notices show none of the request."
     )

@@ -1,6 +1,6 @@
 """The state of a card's form, and what a press of one of its buttons does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.http import QueryDict
@@ -9,8 +9,9 @@ from askhuman import forms, wire
 from askhuman.text import is_blank
 from inbox.models import Grant, Request
 from inbox.pages.card import inputs, standing, values
+from inbox.services.accounts import passkeys
 from inbox.services.browsing import comments
-from inbox.services.common.errors import Invalid, Refusal, validated
+from inbox.services.common.errors import Forbidden, Invalid, Refusal, validated
 from inbox.services.lifecycle import (
     access,
     answers,
@@ -53,6 +54,7 @@ class AnswerForm:
         self.errors: dict[str, str] = {}
         self.changes: list[values.Change] = []
         self.reviewed = ""
+        self.challenge = ""  # for a passkey, whose signature then comes with the same form
 
     def _bind(self, posted: QueryDict) -> inputs.Input | None:
         if self.request.form is not None:
@@ -84,14 +86,14 @@ class AnswerForm:
         untouched = self._bind(QueryDict())
         return untouched is not None and inputs.check(untouched, self.request.form)
 
-    def submit(self, responder: Responder) -> bool:
+    def submit(self, responder: Responder, host: str) -> bool:
         """Says whether something was recorded. If not, draw the form again. Raises Refusal."""
         if self.button == "comment":
             comments.add(self.request, responder, self._posted.get("note", ""))
             return True
         if self.button in ("revoke", "end-grant"):
             return self._take_back(responder)
-        access.check_may_answer(self.request, responder)
+        limits = access.check_may_answer(self.request, responder)
         if self.button == "send-back":
             return self._send_back(responder)
         if self.button == "dismiss":
@@ -101,6 +103,10 @@ class AnswerForm:
             if not self.request.is_open:
                 raise settling.Ended(self.request)
             return False
+        if reply.approved and limits.require_passkey and self.request.is_open:
+            if (touch := self._touch(reply, responder, host)) is None:
+                return False
+            responder = replace(responder, touch=touch)
         try:
             self.request = answers.answer(self.request, reply, responder)
         except settling.Ended as ended:
@@ -108,6 +114,17 @@ class AnswerForm:
             if not _is_repeat(self.request, reply, responder):
                 raise
         return True
+
+    def _touch(self, reply: wire.Reply, responder: Responder, host: str) -> access.Touch | None:
+        access.check_may_approve(self.request, responder)
+        person, subject = responder.person, approvals.touch_subject(self.request, reply.arguments)
+        assert person
+        if not passkeys.of(person).exists():
+            raise Forbidden("Add a passkey to your account first.", code="passkey")
+        if assertion := self._posted.get("passkey"):
+            return access.Touch(passkeys.verify(person, subject, host, assertion), subject)
+        self.challenge = passkeys.challenge(person, subject, host)
+        return None
 
     def _dismiss(self, responder: Responder) -> bool:
         if is_blank(self.reason):

@@ -14,6 +14,7 @@ from inbox.models import Grant, Request
 from inbox.pages.card import standing, threads, values
 from inbox.pages.card.answer_form import AnswerForm
 from inbox.pages.card.endings import ending_of
+from inbox.services.accounts import passkeys
 from inbox.services.browsing import comments
 from inbox.services.common.errors import Forbidden, Refusal
 from inbox.services.lifecycle import access, answers, approvals, attachments, reading, revoking
@@ -47,7 +48,7 @@ def respond(visit: Visit, request: Request) -> HttpResponse:
     if http.method == "POST":
         try:
             form = AnswerForm(request, http.POST, guarded=visit.by_link)
-            recorded = form.submit(visit.responder)
+            recorded = form.submit(visit.responder, http.get_host())
             status = 422 if form.errors else 200
         except Refusal as refusal:
             form.request, status = reading.get(request.pk), refusal.status
@@ -109,10 +110,14 @@ def _open_context(visit: Visit, request: Request) -> dict[str, Any]:
     approvers = [vote.name for vote in votes]
     has_voted = visit.responder.name in approvers
     cannot_approve = _refusal(access.check_may_approve, request, visit.responder)
+    person = visit.responder.person
+    lacks_passkey = limits.require_passkey and person and not passkeys.of(person).exists()
     can_approve = not (cannot_approve or has_voted)
     return {
         "cannot_answer": _refusal(access.check_may_answer, request, visit.responder),
         "cannot_approve": cannot_approve,
+        "needs_passkey": limits.require_passkey,
+        "lacks_passkey": lacks_passkey,
         "can_approve": can_approve,
         "standing": standing.offer(request, visit.responder) if can_approve else None,
         "can_edit": can_approve and approvals.is_editable(request, limits) and _has_fields(request),

@@ -18,6 +18,7 @@ from inbox.models import Person, Request
 from inbox.pages import errors
 from inbox.pages.card import drawing, endings, files
 from inbox.services.common.errors import Forbidden, Refusal, validated
+from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
 from inbox.services.lifecycle import access, answers, links, reading
 from inbox.services.lifecycle.access import Responder
@@ -86,9 +87,15 @@ def _page(http: HttpRequest, token: str) -> HttpResponse:
     url = reverse("reply_link", args=[token])
     if http.POST.get("op") == "send-link":
         address = http.POST.get("address", "").strip()
-        sign_in_links.send_reply_link(request, address)
+        if _approving_takes_sign_in(request):
+            sign_in_links.send(address, next_path=url)
+        else:
+            sign_in_links.send_reply_link(request, address)
         return HttpResponseRedirect(f"{url}?sent=1#known" if address else url, status=303)
-    offer = _offer(http, request, url) if responder.person is None else None
+    offer = None
+    if responder.person is None or (not responder.signed_in and _approving_takes_sign_in(request)):
+        offer = _offer(http, request, url)
+        offer["address"] = responder.person.email if responder.person else ""
     try:
         links.check_may_read(request, responder)
     except Forbidden as refusal:
@@ -101,9 +108,18 @@ def _page(http: HttpRequest, token: str) -> HttpResponse:
     return drawing.respond(drawing.Visit(http, responder, url, url, True, offer), request)
 
 
+def _approving_takes_sign_in(request: Request) -> bool:
+    limits = access.limits_of(request)
+    return limits.require_passkey or limits.quorum > 1
+
+
 def _offer(http: HttpRequest, request: Request, url: str) -> dict[str, Any]:
     takes_links = request.is_open and not access.limits_of(request).require_sign_in
+    signs_in, sso = _approving_takes_sign_in(request), config.current().sso
+    if signs_in and sso and sso.required:
+        takes_links = False
     return {
+        "signs_in": signs_in,
         "url": url,
         "sign_in_url": f"{reverse('sign_in')}?{urlencode({REDIRECT_FIELD_NAME: url})}",
         "can_send": takes_links and sign_in_links.can_send(),

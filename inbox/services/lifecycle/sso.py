@@ -176,6 +176,12 @@ def _proof_of_ownership(sso: Sso, person: Person, signed_in: Person | None) -> s
         )
     if person == signed_in:
         return "signed in"
+    if not person.is_proved_by("email"):  # an admin can rename anyone, through SCIM
+        raise NeedsConnecting(
+            f"{person.email} is the new address of an account in use, and is not confirmed yet. "
+            "Sign in as you did before and connect it, or ask the operator to run on the server: "
+            f"askhuman user add {person.email}"
+        )
     if sso_settings.is_confirmed(sso):
         return "provider confirmed on the host"
     if not person.has_been_used:
