@@ -142,6 +142,7 @@ def _ended_context(visit: Visit, request: Request) -> dict[str, Any]:
     if reading.approved_arguments(request) is not None:
         may_revoke = not _refusal(access.check_may_revoke, request, visit.responder)
         context["grant"] = grant = Grant.objects.filter(request=request).first()
+        context["was_read"] = revoking.was_read_first(request)
         context["can_revoke"] = may_revoke and revoking.is_unspent(request)
         context["can_end_grant"] = may_revoke and grant is not None and grant.state == "active"
     if request.status == "answered":
