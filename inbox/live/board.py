@@ -8,7 +8,7 @@ snoozes.
 import asyncio
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -26,8 +26,9 @@ from inbox.live import base
 from inbox.models import Person
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
-from inbox.services.browsing import rows, timeline, triage
-from inbox.services.browsing.triage import MOST_ROWS, Entry, Tab, Viewer
+from inbox.services.browsing import folding, rows, timeline, triage
+from inbox.services.browsing.folding import Listed
+from inbox.services.browsing.triage import MOST_ROWS, Entry, Likeness, Tab, Viewer
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config
 
@@ -60,7 +61,9 @@ class Watcher:
     view: View
     viewer: Viewer | None = None
     drawn_for: View | None = None
-    counts: Counter[Tab | None] = field(default_factory=Counter)
+    sizes: defaultdict[Tab | None, Counter[Likeness | None]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
     rows: dict[str, str] = field(default_factory=dict)  # HTML by id, in order
     moves: int = 0  # how often its list has changed
     last_ended: datetime | None = None
@@ -131,21 +134,30 @@ class Board:
         await self._follow_histories([one for one in watchers if one.view.history])
         # After the reading, so that nothing newer than a sign-out is sent.
         await base.recheck()
-        orders: dict[Watcher, list[str]] = {}
+        orders: dict[Watcher, list[Listed]] = {}
         for watcher, view in zip(watchers, views, strict=True):
             viewer = Viewer.of(watcher.socket.person, configuration)
             if self._count(watcher, viewer, view, moves) or view is not watcher.drawn_for:
-                in_tab = (one.id for one in self._ordered if viewer.tab_of(one) == view.tab)
-                orders[watcher] = list(islice(in_tab, view.rows))
+                orders[watcher] = self._listed(watcher, viewer, view)
         await self._draw({one for order in orders.values() for one in order})
         for watcher, view in zip(watchers, views, strict=True):
             if watcher in orders:
                 watcher.rows = {
-                    one: self._html[one] for one in orders[watcher] if one in self._html
+                    one.id: self._html[one.id] for one in orders[watcher] if one.id in self._html
                 }
             watcher.drawn_for = view
             watcher.stamp = _stamp_for(watcher.viewer, stamps.get(str(view.request)))
             watcher.changed.set()
+
+    def _listed(self, watcher: Watcher, viewer: Viewer, view: View) -> list[Listed]:
+        listed = folding.fold(
+            self._ordered,
+            watcher.sizes[view.tab],
+            view.tab,
+            str(view.request),
+            lambda entry: viewer.tab_of(entry) == view.tab,
+        )
+        return list(islice(listed, view.rows))
 
     async def _follow_histories(self, watchers: list[Watcher]) -> None:
         """What a rule decides is never an entry, so a history is followed by a query of its own."""
@@ -184,23 +196,27 @@ class Board:
     def _count(self, watcher: Watcher, viewer: Viewer, view: View, moves: list[Move]) -> bool:
         """Bring a watcher's counts up to date. Says whether the tab that it shows has changed."""
         if viewer != watcher.viewer:
-            watcher.viewer, watcher.counts = viewer, Counter(map(viewer.tab_of, self._ordered))
+            watcher.viewer = viewer
+            watcher.sizes.clear()
+            for entry in self._ordered:
+                watcher.sizes[viewer.tab_of(entry)][entry.likeness] += 1
             watcher.moves += 1
             return True
         touched = False
         for before, after in moves:
             left, entered = viewer.tab_of(before), viewer.tab_of(after)
-            if left != entered:
-                watcher.counts[left] -= 1
-                watcher.counts[entered] += 1
-                watcher.arrivals += entered == "mine"
+            was_like, is_like = (one.likeness if one else None for one in (before, after))
+            if (left, was_like) != (entered, is_like):
+                watcher.sizes[left][was_like] -= 1
+                watcher.sizes[entered][is_like] += 1
+                watcher.arrivals += entered == "mine" and left != "mine"
                 touched = touched or view.tab in (left, entered)
         if touched and not view.history:
             watcher.moves += 1
         return touched
 
-    async def _draw(self, ids: set[str]) -> None:
-        if missing := ids - self._html.keys():
+    async def _draw(self, listed: set[Listed]) -> None:
+        if missing := [one for one in listed if one.id not in self._html]:
             self._html |= await threads.pages.run(_drawn, missing)
 
 
@@ -218,10 +234,10 @@ def _stamp_for(viewer: Viewer | None, stamp: timeline.Stamp | None) -> str | Non
     return None
 
 
-def _drawn(ids: set[str]) -> dict[str, str]:
+def _drawn(listed: list[Listed]) -> dict[str, str]:
     set_script_prefix(settings.FORCE_SCRIPT_NAME or "/")
     template, under = get_template("inbox/rows.html"), reverse("inbox") + "requests/"
-    return {row.id: template.render({"rows": [row], "under": under}) for row in rows.rows(ids)}
+    return {row.id: template.render({"rows": [row], "under": under}) for row in rows.folded(listed)}
 
 
 board = Board()

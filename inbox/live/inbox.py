@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from inbox.live.base import SignedInSocket
 from inbox.live.board import View, Watcher, board
+from inbox.services.browsing import folding
 from inbox.services.browsing.triage import Tab
 
 # A browser that hears nothing for much longer than this takes the line to be dead.
@@ -20,7 +21,7 @@ class InboxSocket(SignedInSocket):
     """The browser sends its `View`, and again when that changes. It is sent what has changed of:
 
     - `list`, the view's, so that it can tell news of a list that it no longer shows;
-    - `counts`, for each tab, and `arrivals`, which rises with each request that comes to it;
+    - `counts`, of rows in each tab, and `arrivals`, which rises with each request that comes to it;
     - `order`, the ids of its rows, with `rows`, the HTML of those that it has not been sent;
     - `moves`, which rises whenever its list changes, if it fetches its own rows;
     - `stamp`, which changes with the request that it has open.
@@ -58,7 +59,7 @@ def _state(watcher: Watcher) -> dict[str, Any]:
     view = watcher.drawn_for
     assert view
     return {
-        "counts": {tab: watcher.counts[tab] for tab in get_args(Tab)},
+        "counts": {tab: folding.count_rows(watcher.sizes[tab]) for tab in get_args(Tab)},
         "arrivals": watcher.arrivals,
         "list": view.list,
         "stamp": [str(view.request), watcher.stamp],

@@ -16,7 +16,7 @@ from inbox.models import Agent
 from inbox.models.request import RequestQuerySet
 from inbox.pages import errors, pane
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services.browsing import rows, search, triage
+from inbox.services.browsing import folding, rows, search, triage
 from inbox.services.common.errors import validated
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access, reading, sending_back
@@ -100,15 +100,21 @@ def inbox(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse
         matches = search.matching(wanted.filtered(triage.listed()), wanted.q)
         ids = set(map(str, matches.values_list("pk", flat=True)))
         entries = [entry for entry in entries if entry.id in ids]
+    if wanted.q:  # whoever searches is after a particular request
+        listed = [folding.Listed(entry.id) for entry in entries]
+    else:
+        sizes = folding.sizes_of(entries)
+        listed = list(folding.fold(entries, sizes, wanted.tab, str(request_id)))
+    counts = {tab: folding.count_rows(folding.sizes_of(tabs[tab])) for tab in tabs}
     is_first_run = not (entries or wanted.is_narrowed or viewer.reader.requests().exists())
     context = {
         "section": "inbox",
         "under": reverse("inbox") + "requests/",
-        "rows": rows.rows([entry.id for entry in entries[: wanted.show]]),
-        "tabs": [(tab, label, len(tabs[tab])) for tab, label in _TAB_LABELS.items()],
+        "rows": rows.folded(listed[: wanted.show]),
+        "tabs": [(tab, label, counts[tab]) for tab, label in _TAB_LABELS.items()],
         "agents": _agent_names(http, viewer.reader),
-        "waiting": len(tabs["mine"]),
-        "has_more": len(entries) > wanted.show,
+        "waiting": counts["mine"],
+        "has_more": len(listed) > wanted.show,
         "more": min(wanted.show + 2 * PAGE_ROWS, triage.MOST_ROWS),
         "is_first_run": is_first_run,
         "first_steps": _first_steps() if is_first_run and http.user.is_admin else None,

@@ -1,11 +1,12 @@
 from django.urls import path
 
-from inbox.pages import grants, lists, pane, pausing, resubmits, sign_in
+from inbox.pages import bulk, grants, lists, pane, pausing, resubmits, sign_in
 
 home = path("", lists.inbox, name="inbox")
 urlpatterns = [
     path("requests/<uuid:request_id>", lists.inbox, name="request"),
     path("requests/<uuid:request_id>/pane", pane.fragment),
+    path("requests/<uuid:request_id>/like", bulk.like),
     path("requests/<uuid:request_id>/snooze", pane.snooze, name="snooze"),
     path("requests/<uuid:request_id>/unmark", pane.unmark, name="unmark"),
     path("requests/<uuid:request_id>/read", pane.mark_read, name="mark_read"),

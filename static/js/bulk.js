@@ -27,6 +27,7 @@ function sortBy(header) {
   header.ariaSort = sign > 0 ? "ascending" : "descending";
   const rank = (row) => Number(row.cells[header.cellIndex].dataset.rank);
   body.append(...[...body.rows].sort((one, other) => sign * (rank(one) - rank(other))));
+  makeTabStop(body.rows[0]);
 }
 
 /** With Shift, every row back to the one picked before follows this one. */

@@ -3,6 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from askhuman import AskHumanError, SyncAskHuman, wire
+from askhuman.testing import ScriptedHuman, approve, reject
 from inbox.models import Assignment, Event, Request
 from inbox.services.lifecycle import answers, reading
 from inbox.services.lifecycle.access import Responder
@@ -121,3 +122,9 @@ def test_the_client_asks_a_batch_and_gives_its_outcomes(agent, admin):
     assert human.create_batch([]) == []
     with pytest.raises(AskHumanError, match=r"items\[1\]\.question"):
         human.create_batch(["Which?", {"context": "No question"}])
+
+
+def test_a_scripted_person_answers_a_batch():
+    human = ScriptedHuman(approve(), reject()).sync_client()
+    found = human.outcomes(human.create_batch([refund(1), refund(2)]))
+    assert [one.response.approved for one in found] == [True, False]

@@ -122,6 +122,10 @@ class ScriptedHuman:
         if (call.method, path) == ("POST", "/v1/requests"):
             question = wire.Question.model_validate_json(body)
             return self._create(question, call.headers["Idempotency-Key"])
+        if path == "/v1/requests/batch":
+            items = wire.QuestionBatch.model_validate_json(body).items
+            created = [self._create(one, one.idempotency_key or str(uuid.uuid4())) for one in items]
+            return wire.RequestBatch(items=created)
         if path == "/v1/requests":
             return self._listed(call.url.params)
         if path == "/v1/attachments":
@@ -158,7 +162,7 @@ class ScriptedHuman:
     def _create(self, question: wire.Question, key: str) -> Request:
         if key in self._by_key:
             earlier, request = self._by_key[key]
-            if earlier != question:
+            if earlier.model_dump() != question.model_dump():
                 raise _conflict("This key was already used with other input.", "key_reused")
             return self._find(request.id)
         now, timeout = datetime.now(UTC), question.timeout_seconds

@@ -20,6 +20,7 @@ from inbox.services.lifecycle.access import Responder
 
 _HISTORY_DAYS = 30
 _PAST_REFUNDS = 120
+_RECALL_REFUNDS = 40
 
 
 @transaction.atomic
@@ -29,7 +30,8 @@ def fill() -> Person:
     with changes.applying("demo", confirmed=True):
         config.save(samples["config"], actor="demo")
     now = clock.now()
-    for sample in sorted(samples["requests"] + _past_refunds(), key=lambda one: -one["minutes"]):
+    requests = samples["requests"] + _past_refunds() + _recall_refunds()
+    for sample in sorted(requests, key=lambda one: -one["minutes"]):
         _play(sample, now - timedelta(minutes=sample.pop("minutes")))
     stories.play(now)
     return Person.objects.get(email="admin@example.com")
@@ -52,6 +54,35 @@ def _past_refunds() -> list[dict[str, Any]]:
             "reply_minutes": chance.uniform(0.5, 30),
         }
         for order in chance.sample(range(50_000, 54_000), _PAST_REFUNDS)
+    ]
+
+
+def _recall_refunds() -> list[dict[str, Any]]:
+    """A batch job's requests, which fold into one row. Three of them are odd."""
+    odd: dict[int, dict[str, Any]] = {
+        7: {"amount": 3900},
+        19: {"currency": "GBP"},
+        31: {"amount": -39},
+    }
+    return [
+        {
+            "agent": "recall-job",
+            "minutes": 25,
+            "kind": "approval",
+            "question": "Refund a recalled kettle?",
+            "context": "Batch K-2291 is recalled. Each buyer gets back what they paid.",
+            "action": {
+                "name": "refund_recall",
+                "arguments": {
+                    "order": f"K-{61_200 + 17 * number}",
+                    "amount": (39, 34, 45, 39, 49)[number % 5],
+                    "currency": "EUR",
+                    "method": "original payment",
+                    **odd.get(number, {}),
+                },
+            },
+        }
+        for number in range(_RECALL_REFUNDS)
     ]
 
 

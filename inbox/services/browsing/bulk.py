@@ -54,6 +54,8 @@ def table(ids: Sequence[str], responder: Responder) -> Table:
             continue
         try:
             access.check_may_approve(request, responder, limits)
+            if limits.require_passkey:
+                raise Forbidden("An approval takes your passkey. Open it to approve.")
         except Forbidden as refusal:
             found.cannot_approve[pk] = refusal.detail
     return found
@@ -63,7 +65,9 @@ def _first_of(ids: Sequence[str]) -> list[Request]:
     wanted = Request.objects.filter(pk__in=ids[: triage.MOST_ROWS])
     sizes = {str(pk): size for pk, size in wanted.values_list("pk", "size")}
     taken = list(_within_size([one for one in ids if one in sizes], sizes))
-    found = {str(one.pk): one for one in Request.objects.filter(pk__in=taken)}
+    found = {
+        str(one.pk): one for one in Request.objects.select_related("agent").filter(pk__in=taken)
+    }
     return [found[one] for one in taken if one in found]
 
 

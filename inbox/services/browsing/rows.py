@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from django.db.models.lookups import Contains
 
 from askhuman import text, wire
 from inbox.models import Request
+from inbox.services.browsing.folding import Listed
 
 # Cancelled by a person. The column is JSON text, where a quote inside the reason is escaped.
 DISMISSED = Q(Contains(Cast("cancellation", TextField()), '"by": "person"'))
@@ -52,6 +53,20 @@ class Row(NamedTuple):
     outcome: str  # empty while it is open
     expires_at: datetime | None
     at: datetime  # when it was asked or, once it has, when it ended
+    action_name: str | None
+    like: Listed | None = None  # where it stands for several
+
+
+def folded(listed: Sequence[Listed]) -> list[Row]:
+    by_id = {row.id: row for row in rows({one.request_id for one in listed})}
+    return [_as_listed(by_id[one.request_id], one) for one in listed if one.request_id in by_id]
+
+
+def _as_listed(row: Row, listed: Listed) -> Row:
+    if listed.tab is None:
+        return row
+    title = f"{listed.size:,} requests to run {text.visible(row.action_name or '')}"
+    return row._replace(id=listed.id, title=title, preview=row.title, icon="list", like=listed)
 
 
 def rows(ids: Collection[Any]) -> list[Row]:
@@ -59,6 +74,7 @@ def rows(ids: Collection[Any]) -> list[Row]:
     found = Request.objects.filter(pk__in=ids).values(
         *("pk", "kind", "urgency", "status", "created_at", "expires_at", "settled_at"),
         *("cancellation", "revoked_at"),
+        "action_name",
         agent_name=F("agent__name"),
         approved=F("response__approved"),
         title=Left("question", _LENGTH),
@@ -85,6 +101,7 @@ def _row(pk: str, found: Any) -> Row:
         outcome="" if outcome in ("pending", "notified") else outcome,
         expires_at=found["expires_at"],
         at=found["settled_at"] or found["created_at"],
+        action_name=found["action_name"],
     )
 
 

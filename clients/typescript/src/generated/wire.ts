@@ -85,6 +85,64 @@ export interface components {
             name: string;
             size: number;
         };
+        BatchItem: {
+            question: string;
+            /**
+             * @default ask
+             * @enum {string}
+             */
+            kind?: "ask" | "clarification" | "decision" | "approval" | "expertise" | "verification" | "exception" | "notification";
+            /**
+             * @description Markdown, shown under the question.
+             * @default
+             */
+            context?: string;
+            /** @default [] */
+            options?: string[];
+            /**
+             * @description The person may answer in their own words.
+             * @default false
+             */
+            allow_other?: boolean;
+            /** @description A route alias; null for the default route. */
+            recipient?: string | null;
+            /**
+             * @default normal
+             * @enum {string}
+             */
+            urgency?: "low" | "normal" | "high";
+            /**
+             * @description Null means no deadline.
+             * @default 86400
+             */
+            timeout_seconds?: number | null;
+            /** @description The agent's name for a run or chat. */
+            conversation?: string | null;
+            /**
+             * @description Returned untouched, never shown to the person.
+             * @default {}
+             */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /** @description A JSON Schema for a typed answer. */
+            form?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * @description Ids of uploaded files.
+             * @default []
+             */
+            attachments?: string[];
+            callback_url?: string | null;
+            /** @description The address of the known person whom the agent works for. */
+            requested_by?: string | null;
+            action?: components["schemas"]["ActionInput"] | null;
+            /** @description The id of the request that this one revises. */
+            follows?: string | null;
+            /** @description As the Idempotency-Key of a single question. */
+            idempotency_key?: string | null;
+        };
         Cancellation: {
             by: ("agent" | "person" | "system") | (string & {});
             /** @default  */
@@ -189,6 +247,9 @@ export interface components {
             /** @description The id of the request that this one revises. */
             follows?: string | null;
         };
+        QuestionBatch: {
+            items: components["schemas"]["BatchItem"][];
+        };
         Recipient: {
             name: string;
             description: string;
@@ -284,6 +345,10 @@ export interface components {
             revoked_at: string | null;
             /** @description The id of the request that this one revises. */
             follows: string | null;
+        };
+        RequestBatch: {
+            /** @description In the order of the questions. */
+            items: components["schemas"]["Request"][];
         };
         RequestPage: {
             items: components["schemas"]["Request"][];
