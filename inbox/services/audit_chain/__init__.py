@@ -1,0 +1,1 @@
+"""Seals the audit trail, checks it, and hands it to those who follow it."""
