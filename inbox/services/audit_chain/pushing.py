@@ -4,11 +4,13 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from django.db.models import Q, QuerySet
+
 from adapters.base import DeliveryError
 from adapters.webhook import Webhook
-from inbox.models import AuditCursor, clock
+from inbox.models import AuditCursor, Event, clock
 from inbox.runtime import events, threads
-from inbox.services.audit_chain import feed
+from inbox.services.audit_chain import feed, sealing
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import Channel
 from inbox.services.delivery import channels, sending
@@ -30,6 +32,14 @@ def acknowledged() -> dict[str, int]:
     names = [one.id for one in receivers()]
     found = AuditCursor.objects.filter(pk__in=names).values_list("pk", "number")
     return dict.fromkeys(names, 0) | dict(found)
+
+
+def still_needed() -> QuerySet[Event]:
+    """The events that retention must keep, since they have yet to be sealed or posted."""
+    needed = Q(pk__gt=sealing.sealed_through())
+    if numbers := acknowledged().values():
+        needed |= Q(seal__number__gt=min(numbers))
+    return Event.objects.filter(needed)
 
 
 def start_due() -> None:

@@ -5,7 +5,6 @@ number is given afterwards, under one lock, so a follower of numbers misses noth
 """
 
 import secrets
-from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
@@ -76,11 +75,6 @@ def skip_ahead() -> None:
     unused = int(clock.now().timestamp() * _MOST_EVENTS_A_SECOND)
     chain.next_number = max(chain.next_number, unused)
     chain.save()
-
-
-def note_pruned(events: QuerySet[Event], at: datetime) -> None:
-    """`at` is the time of the event that says how many were deleted."""
-    Seal.objects.filter(event__in=events).update(pruned_at=at)
 
 
 def _locked() -> Chain:
