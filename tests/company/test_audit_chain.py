@@ -1,6 +1,5 @@
 """Following the audit trail, and finding out whether it has been tampered with."""
 
-import gzip
 import threading
 from datetime import timedelta
 
@@ -168,7 +167,7 @@ def test_tampering_is_found_and_later_events_do_not_hide_it(history, tamper, fin
     assert finding in problems()
 
 
-def test_a_checkpoint_finds_a_trail_that_was_put_back_whole(history, follower):
+def test_a_checkpoint_finds_a_trail_that_was_put_back_whole(follower, history):
     earlier = Chain.objects.get()
     record("hidden")
     last = follow(follower)[0][-1]
@@ -196,7 +195,7 @@ def test_retention_breaks_no_link(history, admin, follower, tick):
     assert len(follow(follower)[0]) == Event.objects.count()
 
 
-def test_a_follower_misses_nothing_after_a_restore(history, follower):
+def test_a_follower_misses_nothing_after_a_restore(follower, history):
     with transaction.atomic():
         record("lost with the old database")
         record("this too")
