@@ -19,7 +19,9 @@ from inbox.web import DjangoApp  # noqa: E402
 _PREFIX = settings.FORCE_SCRIPT_NAME or ""
 # The rest of /api/ is providers' webhooks, which may wait.
 _QUICK_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/admin/", "/health", "/ready"))
-_SLOW_AMONG_THEM = tuple(_PREFIX + path for path in ("/v1/attachments", "/api/admin/config"))
+_SLOW_AMONG_THEM = tuple(
+    _PREFIX + path for path in ("/v1/attachments", "/api/admin/config", "/api/admin/events")
+)
 _HTTPS = settings.PUBLIC_URL.startswith("https:")
 
 _quick = DjangoApp(threads.quick)

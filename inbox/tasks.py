@@ -2,6 +2,7 @@
 
 from celery import shared_task
 
+from inbox.services.audit_chain import pushing
 from inbox.services.delivery import sending
 from inbox.services.lifecycle import outbox
 
@@ -10,3 +11,8 @@ from inbox.services.lifecycle import outbox
 def deliver(channel: str, times: int = 1) -> None:
     sending.start_senders(channel, times - 1)
     sending.drain(channel)
+
+
+@shared_task(name=pushing.TASK)
+def push_audit(channel: str) -> None:
+    pushing.push(channel)

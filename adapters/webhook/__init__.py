@@ -11,6 +11,7 @@ from standardwebhooks import Webhook as Signer
 from adapters import http
 from adapters.base import (
     Adapter,
+    Advanced,
     Destination,
     MaxPerMinute,
     Note,
@@ -35,6 +36,12 @@ class WebhookSettings(Settings):
         strict=True,
         title="The receiver checks who answers",
         description="Lets it approve actions through the reply link, under a name that it gives.",
+    )
+    audit_trail: Annotated[bool, Advanced] = Field(
+        False,
+        strict=True,
+        title="Post the audit trail",
+        description="Sends it every audit event, from the first, in order.",
     )
     max_per_minute: MaxPerMinute = 0
 
@@ -68,6 +75,9 @@ class Webhook(Adapter[WebhookSettings]):
     def send_note(self, note: Note) -> None:
         data = {"subject": note.subject, "text": note.text, "url": note.url}
         self._post(note.id, f"channel.{note.type}", datetime.now(UTC), data)
+
+    def send_audit_events(self, batch_id: str, data: dict[str, Any]) -> None:
+        self._post(batch_id, "audit.events", datetime.now(UTC), data)
 
     def _post(self, event_id: str, event_type: str, at: datetime, data: dict[str, Any]) -> None:
         event = {"type": event_type, "timestamp": at, "data": data}

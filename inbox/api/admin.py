@@ -10,6 +10,7 @@ from ninja import Router
 from pydantic import Field, RootModel
 
 from askhuman import wire
+from inbox.api import audit
 from inbox.api.auth import AdminCall, AdminToken
 from inbox.api.parameters import IdPrefix, Limit, QueryText, replies
 from inbox.models import Key, Request
@@ -25,6 +26,7 @@ from inbox.services.reports import audit_trail
 from inbox.web import JsonResponse
 
 router = Router(auth=AdminToken(), tags=["Admins"], by_alias=True)
+router.add_router("", audit.router)
 
 # Declared by hand, since Ninja would check every part, and not only those that changed.
 _TAKES_CONFIG = {

@@ -67,6 +67,18 @@ class AdminToken(HttpBearer):
         return keys.authenticate_admin(token)
 
 
+class AuditToken(HttpBearer):
+    """An audit token, or an admin token."""
+
+    def __call__(self, request: HttpRequest) -> Key:
+        if secret := _bearer(request):
+            return self.authenticate(request, secret)
+        raise Unauthorized("Send an audit token as `Authorization: Bearer <token>`.")
+
+    def authenticate(self, request: HttpRequest, token: str) -> Key:
+        return keys.authenticate_for(Key.Scope.AUDIT, token)
+
+
 class MetricsToken(HttpBearer):
     """A token of its own, so that a monitoring system holds nothing that can answer."""
 

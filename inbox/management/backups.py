@@ -9,6 +9,7 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from inbox.models import EventType
+from inbox.services.audit_chain import sealing
 from inbox.services.common import audit
 from inbox.services.operations import archive, installation
 
@@ -30,6 +31,7 @@ def write_export(path: Path, *, actor: str) -> int:
         path.touch(mode=0o600, exist_ok=False)
         try:
             audit.record(EventType.INSTALLATION_EXPORTED, actor)
+            sealing.seal_all()
             with gzip.open(path, "wt", compresslevel=1, encoding="utf-8") as file:
                 return archive.write(file)
         except BaseException:

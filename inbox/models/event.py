@@ -65,6 +65,7 @@ class Event(models.Model):
         "Request", models.CASCADE, null=True, db_constraint=False, related_name="events"
     )
     detail = JSONText(default=dict)
+    signature = models.TextField(null=True)  # shows that the service wrote it; 0.1.0 signed none
 
     class Meta:
         indexes = [

@@ -1,6 +1,6 @@
 from django.apps import apps
 
-from inbox.models import Agent, Event, Message, Request
+from inbox.models import Agent, Event, Message, Request, Seal
 from inbox.services.delivery import callbacks
 from inbox.services.lifecycle import attachments
 from inbox.services.operations import retention
@@ -44,6 +44,7 @@ def test_old_ended_requests_go_with_all_that_hangs_off_them(agent, admin, save, 
     assert Event.objects.get(type="retention.pruned").detail == {
         "requests": 2,
         "older_than_days": 7,
+        "events": Seal.objects.exclude(pruned_at=None).count(),
     }
     assert Event.objects.filter(type="config.changed").exists()
 

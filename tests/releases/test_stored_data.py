@@ -66,6 +66,7 @@ def check_refuses_wrong_key(service, *command):
 
 
 def check_is_whole(service, told):
+    assert "sealed, 0 too new" in service.run("audit", "verify").stdout
     service.serve()
     with (
         Agent.over_http(service.url, told["agent_key"]) as agent,

@@ -46,8 +46,10 @@ def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_ser
     new.run("import", old.export, ASKHUMAN_OLD_SECRET_KEY=old.secret_key)
 
     new.run("export", new.folder / "again.gz")
-    (changed,) = rows(old.export) - rows(new.folder / "again.gz")
-    assert changed.startswith('[1, "gAAAA')  # the data key, now under the new secret key
+    chain_end, data_key = sorted(rows(old.export) - rows(new.folder / "again.gz"))
+    assert chain_end.startswith('[1, "20')  # it has sealed the second export
+    assert data_key.startswith('[1, "gAAAA')  # now under the new secret key
+    assert "is intact" in new.run("audit", "verify").stdout
     refused = new.run("init", check=False, ASKHUMAN_SECRET_KEY=old.secret_key)
     assert "does not match" in refused.stderr
     assert "in use" in new.run("import", old.export, check=False).stderr
@@ -57,6 +59,16 @@ def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_ser
     assert agent.read(old.open)["response"]["answer"] == "Yes"
     assert agent.redeem(old.approved, "pay", {"n": 1.0}).status_code == 200
     assert len(admin.events(agent.ask())) == 1
+
+
+def test_the_audit_trail_of_an_export_is_verified(old, tmp_path):
+    printed = old.run("audit", "verify", old.export).stdout
+    assert ("is intact" in printed, "Only the hashes" in printed) == (True, False)
+    forged = tmp_path / "forged.gz"
+    text = gzip.decompress(old.export.read_bytes())
+    forged.write_bytes(gzip.compress(text.replace(b'"request.answered"', b'"request.expired"')))
+    refused = old.run("audit", "verify", forged, check=False, ASKHUMAN_SECRET_KEY="k" * 50)
+    assert (refused.returncode, "was changed" in refused.stdout) == (1, True)
 
 
 def assert_made_safe(old, new, printed):

@@ -1,5 +1,6 @@
 """Writes the audit trail. Call it in the transaction that makes the change."""
 
+import json
 import logging
 from functools import partial
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from inbox.models import Agent, Event, EventType, Request, prepared
+from inbox.services.common import hashes, vault
 
 logger = logging.getLogger(__name__)
 
@@ -19,10 +21,15 @@ def agent_actor(agent: Agent) -> str:
 
 def record(
     event_type: EventType, actor: str, request: Request | None = None, /, **detail: Any
-) -> None:
+) -> Event:
     """`detail` is shown to auditors, so it holds no secret."""
-    prepared.insert(Event(type=event_type, actor=actor, request=request, detail=detail))
+    event = Event(type=event_type, actor=actor, request=request, detail=detail)
+    stored_detail = json.dumps(detail, ensure_ascii=False)
+    content = hashes.content(event.at, event_type, actor, event.request_id, stored_detail)
+    event.signature = hashes.event_signature(vault.data_key(), content)
+    prepared.insert(event)
     if logger.isEnabledFor(logging.INFO):
         # Without the detail, which holds what agents and people wrote.
         fields = {"actor": actor, "request": request and request.pk}
         transaction.on_commit(partial(logger.info, event_type, extra={"fields": fields}))
+    return event

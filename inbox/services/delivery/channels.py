@@ -110,6 +110,11 @@ def record_error(channel_id: str, error: DeliveryError, **more: Any) -> None:
     _record(channel_id, error=error.summary, error_detail=detail, error_at=clock.now(), **more)
 
 
+def record_success(channel_id: str) -> None:
+    """For what a channel carries that is not a delivery."""
+    _record(channel_id, tested_at=clock.now())
+
+
 def _record(channel_id: str, **fields: Any) -> None:
     ChannelState.objects.bulk_create(
         [ChannelState(channel_id, **fields)],

@@ -35,7 +35,7 @@ def write(file: IO[str]) -> int:
     """Write a consistent snapshot, while the service runs or not. Gives the number of rows."""
     print(json.dumps({"format": _FORMAT, "migration": _migration_names()[-1]}), file=file)
     count = 0
-    with _snapshot():
+    with snapshot():
         for name, model in _tables(apps).items():
             fields = prepared.stored_fields(model)
             columns = [field.attname for field in fields]
@@ -60,7 +60,8 @@ def _as_text(value: object) -> str:
 
 
 @contextmanager
-def _snapshot() -> Iterator[None]:
+def snapshot() -> Iterator[None]:
+    """Every read within it sees the database as it was at one moment."""
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with transaction.atomic():
@@ -80,9 +81,7 @@ def read(file: IO[str]) -> int:
     The rows go into the schema that they came from, and later migrations then bring them on.
     """
     lines = iter(file)
-    header = json.loads(next(lines, "{}"))
-    if not isinstance(header, dict) or header.get("format") != _FORMAT:
-        raise Invalid("This file was not written by `askhuman export`.")
+    header = read_header(lines)
     with installation.setup_lock():
         models = _models_at(header.get("migration"))
         with transaction.atomic():
@@ -92,6 +91,13 @@ def read(file: IO[str]) -> int:
                 _continue_ids(models.values())
             vault.unwrap(models["installation"].objects.get().data_key)
     return count
+
+
+def read_header(lines: Iterator[str]) -> dict[str, Any]:
+    header = json.loads(next(lines, "{}"))
+    if not isinstance(header, dict) or header.get("format") != _FORMAT:
+        raise Invalid("This file was not written by `askhuman export`.")
+    return header
 
 
 def _migration_names() -> list[str]:

@@ -9,6 +9,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 
 from inbox.models import EventType, Installation, Key, Person, Request, SignInLink, clock
+from inbox.services.audit_chain import sealing
 from inbox.services.common import audit
 from inbox.services.lifecycle import grants, settling
 
@@ -22,6 +23,7 @@ def make_safe(*, actor: str) -> tuple[int, int]:
         response__approved=True, action_hash__isnull=False, redeemed_at=None
     ).count()
     Installation.objects.update(restored_at=clock.now())
+    sealing.skip_ahead()
     grants.revoke_all(actor=actor, because="The service was restored from a backup.")
     cancellation = {"by": "system", "reason": _REASON}
     cancelled = 0

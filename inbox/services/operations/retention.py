@@ -6,7 +6,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from inbox.models import Delivery, EventType, Message, Request, Response, clock
+from inbox.models import Delivery, EventType, Message, Request, Response, Seal, clock
+from inbox.services.audit_chain import pushing
 from inbox.services.common import audit
 from inbox.services.configuration import config
 
@@ -35,7 +36,9 @@ def prune() -> None:
     days = config.current().retention_days
     if days is None:
         return
-    _delete_batch("requests", older_than(days).order_by("settled_at"), days)
+    old = older_than(days).order_by("settled_at")
+    needed = pushing.still_needed().filter(request=OuterRef("pk"))
+    _delete_batch("requests", old.filter(~Exists(needed), pk__in=old.values("pk")[:BATCH]), days)
     # The message that ended a conversation is what keeps it closed.
     messages = Message.objects.filter(created_at__lt=_cutoff(days), ends=False)
     unowed = messages.exclude(author="person", received_at=None)
@@ -46,9 +49,13 @@ def _delete_batch(what: str, old: QuerySet[Any], days: int) -> None:
     if not old.exists():  # looked at first, since a transaction takes SQLite's write lock
         return
     with transaction.atomic():
-        # Workers that prune at the same moment each take a batch of their own.
+        # Workers that prune at the same moment do not take the same rows.
         batch = old.select_for_update(skip_locked=True).values_list("pk", flat=True)
         if ids := list(batch[:BATCH]):
-            old.model.objects.filter(pk__in=ids).only("pk").delete()
+            seals = Seal.objects.filter(event__request__in=ids if old.model is Request else [])
             detail: dict[str, Any] = {what: len(ids), "older_than_days": days}
-            audit.record(EventType.RETENTION_PRUNED, audit.SYSTEM, **detail)
+            if count := seals.count():
+                detail["events"] = count  # so that no other removal can pass for this one
+            event = audit.record(EventType.RETENTION_PRUNED, audit.SYSTEM, **detail)
+            seals.update(pruned_at=event.at)
+            old.model.objects.filter(pk__in=ids).only("pk").delete()

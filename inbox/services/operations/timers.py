@@ -14,6 +14,7 @@ from django.db.models import Count, Q
 
 from inbox.models import Delivery, Request, SignInLink, Throttle, clock
 from inbox.runtime import threads
+from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
@@ -59,6 +60,8 @@ JOBS: list[Callable[[], None]] = [
     partial(_fire, "next_reminder_at", routing.remind),
     _send_due,
     attachments.sweep_now_and_then,
+    sealing.keep_up,
+    pushing.start_due,
     retention.prune,
     daily_counts.catch_up,
     search.catch_up,

@@ -130,7 +130,7 @@ def of_request(request: Request) -> list[dict[str, Any]]:
     return shown
 
 
-def _lines(events: QuerySet[Event], limit: int) -> list[Line]:
+def lines(events: QuerySet[Event], limit: int) -> list[Line]:
     # As text, so that one damaged request cannot make the whole trail unreadable.
     rows = events.annotate(
         action_json=Cast("request__action", TextField()),
@@ -197,11 +197,11 @@ def page(wanted: Filter, *, limit: int, cursor: str = "") -> Page:
     if cursor:
         moment, pk = _read_cursor(cursor)
         events = events.filter(Q(at__lt=moment) | Q(pk__lt=pk), at__lte=moment)
-    lines = _lines(events.order_by("-at", "-pk"), limit + 1)
-    if len(lines) <= limit:
-        return Page(lines, None)
-    last = lines[limit - 1]
-    return Page(lines[:limit], f"{last.at:{_CURSOR_TIME}}-{last.id}")
+    found = lines(events.order_by("-at", "-pk"), limit + 1)
+    if len(found) <= limit:
+        return Page(found, None)
+    last = found[limit - 1]
+    return Page(found[:limit], f"{last.at:{_CURSOR_TIME}}-{last.id}")
 
 
 def _read_cursor(cursor: str) -> tuple[datetime, int]:
@@ -215,12 +215,12 @@ def _read_cursor(cursor: str) -> tuple[datetime, int]:
 def _batches(wanted: Filter) -> Iterator[list[Line]]:
     """Oldest first. Each batch is its own query, so a slow download holds no transaction open."""
     ordered = wanted.events().order_by("at", "pk")
-    batch = _lines(ordered, EXPORT_BATCH)
+    batch = lines(ordered, EXPORT_BATCH)
     while batch:
         yield batch
         last = batch[-1]
         later = ordered.filter(Q(at__gt=last.at) | Q(pk__gt=last.id), at__gte=last.at)
-        batch = _lines(later, EXPORT_BATCH)
+        batch = lines(later, EXPORT_BATCH)
 
 
 def as_csv(wanted: Filter) -> Iterator[str]:

@@ -14,6 +14,7 @@ SERVER_COMMANDS = {
     "token": "Make, list or revoke agent keys and admin tokens.",
     "user": "Add and manage people.",
     "agent": "Pause or resume an agent, give it an owner, or allow its callback URLs.",
+    "audit": "Check that the audit trail has not been tampered with.",
     "doctor": "Check the installation.",
     "demo": "Try the inbox on sample requests.",
     "export": "Write the installation's data to a file.",
