@@ -13,7 +13,13 @@ from tests.support.browser import session_for
 
 _TEAM_SIZE = 10
 _LARGE = ("inbox_request", "inbox_assignment", "inbox_dailycount")
-# A request's order number says whose it is. Even teams are asked whole, and odd ones by rota.
+# Requests go to the teams in turn. Even teams are asked whole, and odd ones by rota.
+_ROUTED = {
+    "agent_id": "agent_id",
+    "route_name": "'r' || n %% %(teams)s",
+    "route": """replace(replace(route, '"t0"', '"t' || n %% %(teams)s || '"'),
+        'teams', CASE n %% 2 WHEN 0 THEN 'teams' ELSE 'on_call' END)""",
+}
 _ASSIGNMENTS = f"""
     INSERT INTO inbox_assignment (request_id, person_id, reason, step)
     SELECT md5(n::text)::uuid, first_id + n %% %(teams)s * {_TEAM_SIZE} + seat, 'step', 0
@@ -53,7 +59,7 @@ def seed(service, teams, count, pending):
     template = service.agent.ask(kind="approval", recipient="r0")
     service.stop()
     values = {"count": count, "open": pending, "teams": teams, "id": template["id"]}
-    varied = {**inbox.VARIED, "agent_id": "agent_id", "route_name": "'r' || n %% %(teams)s"}
+    varied = {**inbox.VARIED, **_ROUTED}
     with psycopg.connect(service.environment["ASKHUMAN_DATABASE_URL"], autocommit=True) as db:
         db.execute("SET maintenance_work_mem = '256MB'; SET work_mem = '128MB'")
         db.execute("SET session_replication_role = replica")  # skips checks of foreign keys
@@ -108,7 +114,7 @@ def measure(bench, service):
             meter.page(f"Settings: {path}", path)
         for path in ("routes", "routes/edit?name=r2"):
             meter.page(f"Settings: {path}", path)
-        meter.post("Settings: save a team", "teams/edit?name=t3", {"hours_to": "18:{n:02}"})
+        meter.post("Settings: add a team", "teams/edit", {"name": "new-{n}", "members": _email(1)})
 
 
 def run(bench):

@@ -199,12 +199,13 @@ class Assignment(models.Model):
         PERSONAL = "personal"  # the requester, or the stand-in of someone who is away
 
     request = models.ForeignKey(Request, models.CASCADE, db_index=False, related_name="assignments")
-    person = models.ForeignKey(Person, models.PROTECT, related_name="+")
+    person = models.ForeignKey(Person, models.PROTECT, db_index=False, related_name="+")
     reason = models.TextField(default=Reason.STEP)
     step = models.IntegerField(default=0)  # the request's, when it was handed over
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_assignment")]
+        indexes = [models.Index(fields=["person", "request"], name="assignment_person")]
 
 
 class Presence(models.Model):

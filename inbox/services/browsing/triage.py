@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from inbox.models import Agent, Assignment, Mark, Person, Request, Role, Vote, clock
+from inbox.models import Agent, Assignment, DailyCount, Mark, Person, Request, Role, Vote, clock
 from inbox.models.request import RequestQuerySet
 from inbox.runtime import events
 from inbox.services.common.errors import Conflict, Invalid
@@ -179,16 +179,33 @@ def agent_names(reader: access.Reader) -> list[str]:
     are all private would read every one of them.
     """
     agents = Agent.objects.order_by("name")
-    if not reader.sees_everything:
-        lately = Request.objects.filter(settled_at__isnull=False).order_by("-settled_at")
+    if reader.must_be_named:
+        agents = agents.filter(pk__in=_agents_that_named(reader))
+    elif not reader.sees_everything:
         sources = (
             reader.requests().open(),
-            reader.requests().filter(pk__in=lately[:_UNCOUNTED]),
+            reader.requests().filter(pk__in=_ended_lately()),
             reader.daily_counts(),
         )
         first, *others = (source.values_list("agent", flat=True) for source in sources)
         agents = agents.filter(pk__in=first.union(*others))
     return list(agents.values_list("name", flat=True))
+
+
+def _ended_lately() -> QuerySet[Request]:
+    return Request.objects.filter(settled_at__isnull=False).order_by("-settled_at")[:_UNCOUNTED]
+
+
+def _agents_that_named(reader: access.Reader) -> set[int]:
+    """Routes are tested here, since a company has hundreds that are closed to any one member."""
+    named = Assignment.objects.filter(person=reader.person_id)
+    columns = ("request__agent", "request__route_name")
+    counted = DailyCount.objects.filter(person=reader.person_id).values_list("agent", "route_name")
+    found = counted.union(
+        named.filter(request__settled_at=None).values_list(*columns),
+        named.filter(request__in=_ended_lately()).values_list(*columns),
+    )
+    return {agent_id for agent_id, route_name in found if route_name not in reader.closed_routes}
 
 
 def last_ended(person: Person) -> datetime | None:
