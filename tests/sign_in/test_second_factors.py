@@ -96,10 +96,9 @@ def test_a_session_alone_changes_no_way_of_signing_in(person):
     assert added.detail == {"email": EMAIL, "factor": "passkey", "name": "Laptop"}
 
 
-def test_a_session_alone_sets_no_first_password(new_person, client, tick):
+def test_a_session_alone_sets_no_first_password(new_person, client):
     person = new_person(EMAIL)
     client.post(link_for(person))
-    tick(16 * 60)
     client.post("/account", NEW_PASSWORD)
     assert not Person.objects.get().has_usable_password()
     client.post(link_for(person))

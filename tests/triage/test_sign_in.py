@@ -127,7 +127,7 @@ def test_a_forgotten_password_is_replaced_by_mail(person, admin, mail, tick, cli
 
 
 def test_a_link_stands_in_for_the_old_password_only_briefly(person, tick, client):
-    client.post(link_for(person))
+    client.post(link_for(person, purpose="password"))
     tick(16 * 60)
     assert client.post("/account", NEW_PASSWORD).status_code == 422
 

@@ -104,7 +104,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         request.session.update({sessions.ISSUER: "", **how})
         if is_again or path.startswith(f"{reverse('mfa_index')}/"):
             _grant(request, _SIGNED_IN_AGAIN)
-        if method in (Method.LINK, Method.HOST_LINK):
+        if method in (Method.LINK, Method.HOST_LINK) and path == reverse("account"):
             _grant(request, _USED_LINK)
 
     def login(self, request: HttpRequest, user: Person) -> None:

@@ -68,13 +68,13 @@ def _record(
         entering.spend_proofs(http)
 
 
-@receiver([signals.authenticator_added, signals.authenticator_reset])  # type: ignore[untyped-decorator]
+@receiver([signals.authenticator_added, signals.authenticator_reset])
 def _added(request: HttpRequest, user: Person, authenticator: Authenticator, **_: Any) -> None:
     _record(EventType.PERSON_FACTOR_ADDED, "Added", request, user, authenticator)
     if authenticator.type == Authenticator.Type.RECOVERY_CODES:
         entering.spend_proofs(request)
 
 
-@receiver(signals.authenticator_removed)  # type: ignore[untyped-decorator]
+@receiver(signals.authenticator_removed)
 def _removed(request: HttpRequest, user: Person, authenticator: Authenticator, **_: Any) -> None:
     _record(EventType.PERSON_FACTOR_REMOVED, "Removed", request, user, authenticator)
