@@ -29,7 +29,7 @@ def _cpu_seconds(processes):
 
 async def _measure(bench, client, service):
     """Milliseconds: of a small call, of our CPU for it, and of each large one."""
-    count = bench.size(500, 10)
+    count = bench.size(500, 100)
     async with client as connected:
         await connected.list_tools()
         await _median_ms(connected, 20, "look", {})
@@ -40,7 +40,7 @@ async def _measure(bench, client, service):
         small = await _median_ms(connected, count, "look", {})
         cpu = (_cpu_seconds(ours) - before) / (count + 1) * 1000
         large = [
-            await _median_ms(connected, bench.size(7, 1), "large", {"amount": size * 10**6})
+            await _median_ms(connected, bench.size(7, 2), "large", {"amount": size * 10**6})
             for size in _MEGABYTES
         ]
     return small, cpu, large

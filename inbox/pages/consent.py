@@ -59,8 +59,6 @@ def _code(http: SignedInRequest, ticket: oauth.Ticket, label: str) -> str:
     return oauth.consent(ticket, http.user, agent)
 
 
-# A browser holds the redirects that follow a form to this directive, and they lead to the host.
-@csp_replace({"form-action": None})
 def consent(http: SignedInRequest) -> HttpResponse:
     ticket = oauth.opened(http.GET.get("ticket", ""), "consent")
     if ticket is None:
@@ -84,4 +82,6 @@ def consent(http: SignedInRequest) -> HttpResponse:
     return render(http, "account/consent.html", context, status=422 if form.errors else 200)
 
 
-urlpatterns = [path("consent", not_auditors(consent), name="consent")]
+# A browser holds the redirects that follow a form to this directive, and they lead to the host.
+_lets_form_leave = csp_replace({"form-action": None})
+urlpatterns = [path("consent", _lets_form_leave(not_auditors(consent)), name="consent")]

@@ -138,6 +138,18 @@ def test_an_approval_does_not_run_a_tool_that_has_changed(host, shop, caller, se
     assert shop.ran() == []
 
 
+def test_a_standing_approval_ends_when_its_tool_changes(host, shop, caller, service, amount):
+    shop.describe(f"Pays money back, in way {amount}.")
+    call = host.begin("call_tool", "refund", {"amount": amount})
+    service.admin.answer(asked(caller), approved=True, allow={"scope": "tool", "seconds": 600})
+    assert text_of(call.result(60)) == text_of(host.call("refund", amount=0)) == "refund is done."
+    shop.describe("Pays twice the money back.")
+    changed = host.begin("call_tool", "refund", {"amount": 0})
+    assert asked(caller)
+    changed.cancel()
+    assert shop.ran() == [("refund", {"amount": amount}), ("refund", {"amount": 0})]
+
+
 def test_a_tool_that_asks_the_host_for_input_needs_one_approval(
     host, shop, caller, service, amount
 ):

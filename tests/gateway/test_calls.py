@@ -65,6 +65,24 @@ def test_a_new_denial_beats_an_unspent_approval(agent, admin):
     assert present(agent)["response"]["approved"] is False
 
 
+def test_a_rules_limit_counts_each_call_once(agent, admin):
+    admin.configure(rules=[rule("shop.*", "allow", limit={"per_seconds": 3600, "count": 2})])
+    first, second, third, again = (present(agent) for _ in range(4))
+    assert [bool(one["redeemed_at"]) for one in (first, second, third)] == [True, True, False]
+    assert again["id"] == third["id"]
+
+
+def test_an_approval_that_was_taken_back_is_told_and_then_asked_anew(agent, admin, tick):
+    first = present(agent)
+    admin.answer(first, approved=True)
+    body_of(admin.post(f"/api/admin/requests/{first['id']}/revoke"))
+    again = present(agent)
+    refused = agent.redeem(again, "shop.refund", again["action"]["arguments"])
+    assert refused.json()["code"] == "approval_revoked"
+    tick(601)
+    assert present(agent)["status"] == "pending"
+
+
 def test_a_schema_that_cannot_be_used_costs_only_the_editing(agent):
     action = present(agent, editable=True, schema={"$ref": "#/nowhere"})["action"]
     assert (action["editable"], action["schema"]) == (False, None)
