@@ -29,9 +29,9 @@ def _cpu_seconds(processes):
 
 async def _measure(bench, client, service):
     """Milliseconds: of a small call, of our CPU for it, and of each large one."""
-    count = bench.size(500, 100)
+    count = bench.size(500, 10)
     async with client as connected:
-        await connected.list_tools()
+        await connected.list_tools(cursor=(await connected.list_tools()).next_cursor)
         await _median_ms(connected, 20, "look", {})
         server = psutil.Process(service.processes[0].pid)
         ours = [server, *server.children(recursive=True)]
@@ -40,7 +40,7 @@ async def _measure(bench, client, service):
         small = await _median_ms(connected, count, "look", {})
         cpu = (_cpu_seconds(ours) - before) / (count + 1) * 1000
         large = [
-            await _median_ms(connected, bench.size(7, 2), "large", {"amount": size * 10**6})
+            await _median_ms(connected, bench.size(7, 1), "large", {"amount": size * 10**6})
             for size in _MEGABYTES
         ]
     return small, cpu, large

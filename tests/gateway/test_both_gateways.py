@@ -20,6 +20,17 @@ from tests.gateway.rig import (
     variables_of,
 )
 
+GRANT = """
+from askhuman import wire
+from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle.access import Responder
+person = people.save(PersonEntry(email="grantor@example.com", enabled=True), actor="test")
+responder = Responder("inbox", person.email, verified=True, person=person, signed_in=True)
+reply = wire.Reply(approved=True, allow={{"scope": "tool", "seconds": 600}})
+answers.answer(reading.get({request!r}), reply, responder)
+"""
 _amounts = count(1)  # so that no test meets another's rejection
 
 
@@ -76,6 +87,7 @@ def test_rules_allow_and_deny_and_the_trail_shows_what_ran(host, shop, caller, s
     [request] = caller.get("/v1/requests", params={"limit": 1}).json()["items"]
     assert request["action"]["arguments"] == {"amount": amount}
     assert request["redeemed_at"]
+    assert "request.redeemed" in [event["type"] for event in service.admin.events(request)]
     denied = host.call("look")
     assert (denied.is_error, status_of(denied)) == (True, "denied")
     assert shop.ran() == [("refund", {"amount": amount})]
@@ -141,7 +153,7 @@ def test_an_approval_does_not_run_a_tool_that_has_changed(host, shop, caller, se
 def test_a_standing_approval_ends_when_its_tool_changes(host, shop, caller, service, amount):
     shop.describe(f"Pays money back, in way {amount}.")
     call = host.begin("call_tool", "refund", {"amount": amount})
-    service.admin.answer(asked(caller), approved=True, allow={"scope": "tool", "seconds": 600})
+    service.shell(GRANT.format(request=asked(caller)["id"]))
     assert text_of(call.result(60)) == text_of(host.call("refund", amount=0)) == "refund is done."
     shop.describe("Pays twice the money back.")
     changed = host.begin("call_tool", "refund", {"amount": 0})

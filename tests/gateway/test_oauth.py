@@ -136,6 +136,15 @@ def test_the_host_is_told_of_a_refusal_and_only_at_its_own_address(service):
         assert browser.post("/oauth/register", json={"redirect_uris": [address]}).status_code == 400
 
 
+@pytest.mark.slow
+def test_a_host_finds_its_way_under_a_sub_path(new_service):
+    service = new_service()
+    service.environment["ASKHUMAN_PUBLIC_URL"] = f"{service.url}/ask"
+    service.serve()
+    with signed_in_host(Browser(service, "user@example.com"), "/ask/mcp") as host:
+        assert host.do("list_tools").tools
+
+
 def test_a_refresh_token_that_comes_back_later_ends_the_connection(new_person, tick):
     person = new_person("user@example.com")
     oauth.register("host", "{}")

@@ -52,7 +52,7 @@ class UpstreamForm(PartForm):
         help_text="Names, with commas between them. Empty for every agent.",
     )
     open_to_members = forms.BooleanField(
-        label="Every agent includes members' personal agents",
+        label="With no names above, also let members' personal agents in",
         required=False,
         help_text="A member then approves their own agent's calls, unless a rule names a route.",
     )

@@ -57,18 +57,19 @@ def _present(agent: Agent, question: wire.Question, key: str) -> Request:
     if earlier and _stands(earlier):
         with transaction.atomic():
             # A rule or a standing approval may have come since, and would decide it now.
-            request, _ = asking.ask(agent, question, key)
+            request, is_new = asking.ask(agent, question, key)
             if request.is_open:
                 transaction.set_rollback(True)
                 return earlier
     else:
-        request, _ = asking.ask(agent, question, key)
+        request, is_new = asking.ask(agent, question, key)
     if earlier:
         _release(earlier)
     if request.is_open:
         Request.objects.filter(pk=request.pk).update(idempotency_key=call_key)
     elif _is_allowed_by_rule(request):
-        approvals.redeem(request, _redemption(request), key)
+        redeem = approvals.redeem_new if is_new else approvals.redeem
+        redeem(request, _redemption(request), key)
     return request
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from askhuman import wire
-from inbox.models import EventType, Installation, Request, Response, batching, clock
+from inbox.models import EventType, Installation, Request, Response, batching, clock, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid
@@ -173,6 +173,14 @@ def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
     elif key is None or key != request.redemption_key:
         raise _already_used()
     return request
+
+
+def redeem_new(request: Request, call: wire.Redemption, key: str) -> None:
+    """Spend an approval in the transaction that made it, where nothing can have changed since."""
+    request.redeemed_at, request.redemption_key = clock.now(), key
+    prepared.update_if(request, {}, redeemed_at=request.redeemed_at, redemption_key=key)
+    actor = audit.agent_actor(request.agent)
+    audit.record(EventType.REQUEST_REDEEMED, actor, request, action=call.model_dump())
 
 
 def _already_used() -> Conflict:
