@@ -4,6 +4,7 @@ It runs as a program of its own, since a recurrence rule can take any time to ex
 """
 
 import json
+import signal
 import subprocess
 import sys
 from datetime import UTC, date, datetime, time
@@ -68,6 +69,7 @@ def _event(entry: Any, zone: ZoneInfo) -> Event:
 
 
 def _main(timezone: str, start: str, end: str) -> None:
+    signal.alarm(2 * int(TIMEOUT_SECONDS))  # in case the worker that waits for it is killed
     # Here, so that the service never loads them.
     import icalendar
     import recurring_ical_events
