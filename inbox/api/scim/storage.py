@@ -189,7 +189,14 @@ def _matching(resource_type: ResourceType, search: SearchRequest[Any]) -> QueryS
     rows = _rows(resource_type)
     if search.filter is None:
         return rows
-    rows = rows.filter(*_conditions(search.filter.ast, resource_type))
+    root = search.filter.ast
+    conditions = list(_conditions(root, resource_type))
+    for condition in conditions:
+        rows = rows.filter(condition)
+    terms = root.terms if isinstance(root, LogicalExpr) else (root,)
+    is_flat = all(isinstance(term, Comparison) for term in terms)
+    if resource_type.name == "Group" and is_flat and len(conditions) == len(terms):
+        return rows  # the indexes have decided, so no members need be loaded
     with_members = "members" in search.filter.lower()
     return [row for row in rows if search.filter.match(_resource(row, with_members=with_members))]
 

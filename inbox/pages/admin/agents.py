@@ -68,7 +68,7 @@ class AgentForm(PartForm):
 
 
 def _keys_of(agent: Agent | None) -> list[Key]:
-    theirs = Key.objects.filter(agent=agent)
+    theirs = Key.objects.filter(agent=agent, scope=None)
     revoked = theirs.exclude(revoked_at=None).order_by("-revoked_at")[:_MOST_REVOKED]
     return [*theirs.filter(revoked_at=None).order_by("-created_at"), *revoked]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.utils.text import capfirst
 
 from askhuman import wire
-from inbox.models import Delivery, EventType
+from inbox.models import Delivery, EventType, Key
 from inbox.services.reports.audit_trail import Line
 
 _MAX_CHARACTERS = 1000  # of a row in the list, which links to the whole
@@ -83,6 +83,8 @@ def _summary(event_type: str, detail: dict[str, Any]) -> str:
     match event_type:
         case EventType.CONFIG_CHANGED:
             return str(capfirst("; ".join(detail))) or "A secret changed"
+        case EventType.KEY_CREATED if "scope" in detail:
+            return f"Key {detail['key']}, {Key.Scope(detail['scope']).label}"
         case EventType.KEY_CREATED:
             owner = f"the agent {detail['agent']}" if detail.get("agent") else "the admin API"
             return f"Key {detail['key']}, for {owner}"

@@ -82,8 +82,8 @@ class ChannelForm(PartForm):
             groups[group].append(self[self.field_at(field.name)])
         return groups
 
-    def has_advanced_error(self) -> bool:
-        return any(field.errors for field in self.groups()["advanced"])
+    def opens_advanced(self) -> bool:
+        return any(one.errors or one.name in self.initial for one in self.groups()["advanced"])
 
     def part(self) -> object:
         now = config.current()
@@ -181,7 +181,10 @@ def channel_list(http: SignedInRequest) -> HttpResponse:
 
 def new_channel(http: SignedInRequest) -> HttpResponse:
     if registry.find(channel_type := http.GET.get("type", "")):
-        return _edit(http, ChannelForm(editing.posted(http), channel_type))
+        form = ChannelForm(editing.posted(http), channel_type)
+        if "audit_trail" in http.GET:
+            form.initial |= {"id": "audit", "default": False, form.field_at("audit_trail"): True}
+        return _edit(http, form)
     types = [(name, one.label, one.description) for name, one in registry.available().items()]
     return editing.page(http, "channel_types", types=sorted(types, key=lambda one: one[1]))
 

@@ -18,8 +18,20 @@ from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]
 
-_TABS = ("channels", "routes", "people", "teams", "agents", "rules", "gateway", "lifetimes", "sso")
-_TAB_LABELS = {"sso": "Single sign-on"}
+_TABS = (
+    "channels",
+    "routes",
+    "people",
+    "teams",
+    "agents",
+    "rules",
+    "gateway",
+    "lifetimes",
+    "sso",
+    "provisioning",
+    "audit_feed",
+)
+_TAB_LABELS = {"sso": "Single sign-on", "audit_feed": "Audit feed"}
 _MOST_WARNINGS = 8
 _CHANGED = mark_safe(
     "Someone else changed this meanwhile, so nothing was saved. "
