@@ -46,6 +46,7 @@ def detail(http: SignedInRequest, grant_id: UUID) -> HttpResponse:
     grant = grants.get(grant_id, _visible(http.user))
     passed = access.visible_to(http.user).filter(response__grant_id=grant.pk)
     page = listing.page_of(http, passed.order_by("-settled_at").values_list("pk", flat=True))
+    assert grant.request.action
     arguments = grant.request.action["arguments"] if grant.scope == "call" else None
     context = {
         "grant": grant,

@@ -238,7 +238,7 @@ def _lately_refused(request: Request) -> list[str]:
     lately = _of_same_tool(request).filter(settled_at__gte=clock.now() - _RECENT_REFUSALS)
     rejected = lately.filter(response__approved=False).exclude(response__source="policy")
     refused = (rejected | lately.exclude(revoked_at=None)).exclude(action_hash=request.action_hash)
-    return sorted(set(refused.values_list("action_hash", flat=True)))
+    return sorted(filter(None, set(refused.values_list("action_hash", flat=True))))
 
 
 def start(grant: Grant, *, actor: str) -> None:

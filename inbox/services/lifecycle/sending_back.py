@@ -69,6 +69,8 @@ def _calls_sent_back() -> dict[tuple[int, str | None, str], list[_Call]]:
         SENT_BACK, status="cancelled", settled_at__gt=clock.after(-_RECOGNISED_SECONDS)
     )
     for one in lately.exclude(action_hash=None).defer("context").order_by("-settled_at"):
+        assert one.action
+        assert one.settled_at
         call = _Call(str(one.pk), one.action_hash, one.settled_at)
         found[one.agent_id, one.conversation, one.action["name"]].append(call)
     return dict(found)
