@@ -2,7 +2,7 @@
 
 import json
 
-from inbox.models import Contact, EventType, Person, Request
+from inbox.models import Contact, EventType, Grant, Person, Request
 from inbox.runtime import events
 from inbox.services.accounts import contacts
 from inbox.services.common import audit
@@ -20,6 +20,7 @@ def change(person: Person, email: str, *, actor: str) -> None:
         contact.save()
     renaming.follow(person, previous)
     _follow_in_open_requests(previous, email)
+    Grant.objects.filter(requested_by=previous).update(requested_by=email)
     detail = {} if contact.confirmed else {"unconfirmed": ["email"]}
     audit.record(EventType.PERSON_CHANGED, actor, email=email, previous_email=previous, **detail)
     events.announce("access")
