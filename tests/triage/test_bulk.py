@@ -242,5 +242,9 @@ def test_a_value_unlike_the_rest_is_pointed_out(usual, odd, reason):
     assert odd_values.find([*usual, odd]) == {len(usual): reason}
 
 
+def test_several_rows_may_be_odd_in_the_same_way():
+    assert odd_values.find(["GBP"] * 3 + ["EUR"] * 37) == dict.fromkeys(range(3), "Unusual")
+
+
 def test_a_repeat_among_values_that_are_all_different_is_pointed_out():
     assert odd_values.find([*ORDERS, "A-7"]) == {7: "Repeated", 100: "Repeated"}

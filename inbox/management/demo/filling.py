@@ -67,7 +67,7 @@ def _recall_refunds() -> list[dict[str, Any]]:
     return [
         {
             "agent": "recall-job",
-            "minutes": 25,
+            "minutes": 25 - number / 100,
             "kind": "approval",
             "question": "Refund a recalled kettle?",
             "context": "Batch K-2291 is recalled. Each buyer gets back what they paid.",

@@ -69,12 +69,13 @@ def compare(requests: Sequence[Request]) -> Comparison:
 def _parts(request: Request) -> Iterator[tuple[Part, Any]]:
     assert request.action
     yield Part("question"), request.question
+    if request.context:
+        yield Part("context"), request.context
     yield from _arguments((), text.mask_secrets(request.action["arguments"]))
     rule = request.rule or {}
     facts = {"cost": rule.get("cost"), "data": rule.get("data_sensitivity")}
     about_rule = [rule.get("name"), *(f"{name}: {one}" for name, one in facts.items() if one)]
     others = {
-        Part("context"): request.context,
         Part("attachments"): request.attachments,
         Part("requester"): request.requested_by,
         Part("rule"): ", ".join(filter(None, about_rule)),

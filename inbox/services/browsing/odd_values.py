@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from statistics import quantiles
 from typing import Any
 
@@ -10,7 +11,8 @@ from askhuman.forms import ABSENT
 
 _DECIMAL = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _ORIGIN = re.compile(r"\w+://[^/]*|@[^@]*$")
-_RARE_SHARE = 0.02  # a kind of value is rare if at most this share of the rows have it
+_MOST_REPEATED_SHARE = 0.02
+_RARER = 3  # times, than the least common of the usual kinds
 _MOST_ODD_SHARE = 0.1  # if more rows than this would be odd, the column is merely varied
 _FAR = 3  # interquartile ranges: Tukey's "far out"
 _HUGE = 1e300
@@ -42,14 +44,20 @@ def _findings(values: Sequence[Any]) -> Iterator[tuple[int, str]]:
     counts = Counter(exact)
     repeats = [place for place, one in enumerate(exact) if counts[one] > 1]
     # Where nearly every value is its own, as with order numbers, a repeat may be a double payment.
-    if len(repeats) <= max(2, _RARE_SHARE * len(values)) < len(values) / 2:
+    if len(repeats) <= max(2, _MOST_REPEATED_SHARE * len(values)) < len(values) / 2:
         yield from ((place, "Repeated") for place in repeats if type(values[place]) is not float)
 
 
 def _rare(kinds: Sequence[Hashable]) -> list[int]:
-    counts, most = Counter(kinds), max(1, _RARE_SHARE * len(kinds))
-    rare = [place for place, kind in enumerate(kinds) if counts[kind] <= most]
-    return rare if len(rare) <= max(1, _MOST_ODD_SHARE * len(kinds)) else []
+    """The places of the kinds that are few in all, and much rarer than any other."""
+    counts = Counter(kinds)
+    room, most = max(1, _MOST_ODD_SHARE * len(kinds)), 0
+    for count, next_count in pairwise(sorted(counts.values())):
+        if (room := room - count) < 0:
+            break
+        if next_count >= _RARER * count:
+            most = count
+    return [place for place, kind in enumerate(kinds) if counts[kind] <= most]
 
 
 def _shape(value: Any) -> str:
