@@ -4,7 +4,7 @@ import { bodyOf } from "./creating.js";
 import { invalid } from "./errors.js";
 import { deadlineIn, now } from "./time.js";
 import { requestPath, type Transport } from "./transport.js";
-import type { BatchItem, CallOptions, Request, WaitOptions } from "./types.js";
+import type { BatchItem, CallOptions, Request, WaitOptions, Wire } from "./types.js";
 import { outcome } from "./waiting.js";
 
 export async function createBatch(
@@ -22,7 +22,7 @@ export async function createBatch(
   }
   if (!items.length) return [];
   const call = { body: { items }, signal };
-  return (await transport.send<{ items: Request[] }>("/v1/requests/batch", call)).items;
+  return (await transport.send<Wire["RequestBatch"]>("/v1/requests/batch", call)).items;
 }
 
 export async function outcomes(

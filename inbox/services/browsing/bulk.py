@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from askhuman import text, wire
 from inbox.models import Event, EventType, Person, Request, Vote
@@ -80,7 +80,7 @@ def _within_size(ids: list[str], sizes: dict[str, int]) -> Iterator[str]:
             yield one
 
 
-def _commented(ids: Collection[object], responder: Responder) -> set[str]:
+def _commented(ids: Collection[Any], responder: Responder) -> set[str]:
     votes = Vote.objects.filter(request__in=ids).exclude(comment="")
     others = votes.exclude(person__email=responder.name)
     comments = Event.objects.filter(request__in=ids, type=EventType.REQUEST_COMMENTED)

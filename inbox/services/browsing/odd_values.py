@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import quantiles
 from typing import Any
@@ -48,7 +48,7 @@ def _findings(values: Sequence[Any]) -> Iterator[tuple[int, str]]:
         yield from ((place, "Repeated") for place in repeats if type(values[place]) is not float)
 
 
-def _rare(kinds: Sequence[Hashable]) -> list[int]:
+def _rare(kinds: Sequence[object]) -> list[int]:
     """The places of the kinds that are few in all, and much rarer than any other."""
     counts = Counter(kinds)
     room, most = max(1, _MOST_ODD_SHARE * len(kinds)), 0
