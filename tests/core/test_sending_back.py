@@ -1,8 +1,10 @@
 import pytest
 
-from inbox.models import Person
+from askhuman import wire
+from inbox.models import Agent, Person
 from inbox.services.common.errors import Forbidden
-from inbox.services.lifecycle import reading, sending_back, settling
+from inbox.services.intake import calls
+from inbox.services.lifecycle import presence, reading, sending_back, settling
 from inbox.services.lifecycle.access import Responder
 from tests.support.callers import body_of
 
@@ -88,3 +90,16 @@ def test_a_second_try_is_recognised_without_follows(agent):
 def test_follows_names_one_of_the_agents_own(agent, new_agent):
     for other in (new_agent("other").ask()["id"], "nonsense"):
         assert body_of(agent.try_ask(follows=other), 422)["code"] == "unknown_follows"
+
+
+def test_a_gateways_identical_call_is_told_the_question_and_then_asked_anew(agent):
+    caller = Agent.objects.get(name=agent.name)
+    question = wire.Question(question="Run?", kind="approval", action={"name": "fs.delete"})
+    first = calls.present(caller, question)
+    send_back({"id": first.pk})
+
+    told = calls.present(caller, question)
+    assert (told.pk, told.cancellation["reason"]) == (first.pk, "Which order?")
+    presence.record_received(told)
+
+    assert calls.present(caller, question).follows == str(first.pk)

@@ -106,6 +106,8 @@ def _stands(request: Request) -> bool:
     if not (is_rejected or is_dismissed):
         return False
     told = Presence.objects.filter(pk=request.pk, received_at__isnull=False)
+    if (request.cancellation or {}).get("question"):  # they expect to be asked again
+        return not told.exists()
     return clock.now() - request.settled_at < _REFUSAL_STANDS or not told.exists()
 
 
