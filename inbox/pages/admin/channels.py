@@ -183,7 +183,8 @@ def new_channel(http: SignedInRequest) -> HttpResponse:
     if registry.find(channel_type := http.GET.get("type", "")):
         form = ChannelForm(editing.posted(http), channel_type)
         if "audit_trail" in http.GET:
-            form.initial |= {"id": "audit", "default": False, form.field_at("audit_trail"): True}
+            form.initial.update({"id": "audit", "default": False})
+            form.initial[form.field_at("audit_trail")] = True
         return _edit(http, form)
     types = [(name, one.label, one.description) for name, one in registry.available().items()]
     return editing.page(http, "channel_types", types=sorted(types, key=lambda one: one[1]))
