@@ -36,6 +36,8 @@ ALLOWED = [
         {"auditor", "admin"},
     ),
     (r"requests/<.*?>/(snooze|hand-over|resend)|settings.*", {"admin"}),
+    (r"api/admin/events", {"admin token"}),
+    (r"scim/.*", set()),  # it takes a token of its own
     (r"\^?audit.*", {"auditor", "admin"}),
     (r"account/(away|colleagues|agents)", {"responder", "admin"}),
     (r"account/agents/login|v1/log(in|out)", set()),  # these take a challenge, a code or a login
