@@ -25,6 +25,10 @@ POLICIES = {
         [amount("ask", "finance", minimum=1000), {"action": "*", "effect": "allow"}],
         lambda n: "finance" if n >= 1000 else "allow",
     ),
+    "budget": (
+        [{**amount("allow", maximum=20), "limit": {"per_seconds": 100, "count": 2}}, OTHERWISE],
+        lambda n: "allow" if n <= 20 else "finance",
+    ),
     "capped": ([amount("deny", minimum=1000)], lambda n: "deny" if n >= 1000 else None),
     "none": ([], lambda n: None),
 }

@@ -301,3 +301,26 @@ def test_a_leaver_does_not_get_a_routes_history_back(change, ask, agent, sees, s
     change(*steps)
 
     assert (sees(A, request), sees(B, request)) == (False, True)
+
+
+def test_a_request_asked_while_its_person_was_being_disabled_says_so(
+    change, ask, agent, new_person, tick
+):
+    change(step(A, on=()))
+    request = ask()
+    new_person(A, enabled=False)  # with no re-routing, as if the request had not been there yet
+
+    tick(6)
+
+    assert agent.read(request)["unreached"]
+
+
+def test_a_hand_over_is_told_on_shared_channels_when_there_is_no_other(change, ask, sink, tick):
+    change(step(A, B, on=["hook"]))
+    request = ask()
+    a, b = (Person.objects.get(email=email) for email in (A, B))
+
+    routing.hand_over(reading.get(request["id"]), access.Responder.in_browser(a), b)
+    tick()
+
+    assert len(sink.events_for(request)) == 2

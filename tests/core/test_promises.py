@@ -51,6 +51,7 @@ class History:
     def __init__(self, **fixtures):
         vars(self).update(fixtures)
         self.settings, self.requests, self.grants = model.Settings(), [], {}
+        self.within_budget = []
 
     def play(self, chance, length):
         self.change(policy=chance.choice(list(model.POLICIES)))
@@ -120,6 +121,22 @@ class History:
                 self.approved(one, arguments)
         if not response or response["approved"]:
             self.doubt_did_not_help(one, amount)
+        if self.settings.policy == "budget" and amount <= 20:
+            self.the_budget_holds(one)
+
+    def the_budget_holds(self, one):
+        if one.by_rule:
+            self.within_budget.append(one)
+            assert sum(earlier.age < 70 for earlier in self.within_budget) <= 2
+        else:
+            assert one.route == "finance"
+            self.reached["past a budget"] += one.is_readable
+
+    @step()
+    def ask_past_a_budget(self):
+        self.change(policy="budget")
+        for _ in range(3):
+            self.ask(10, "number", None, None, ADMIN)
 
     def doubt_did_not_help(self, one, amount):
         meaning = self.settings.meaning(amount)
@@ -453,6 +470,6 @@ def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick,
     assert set(+reached) == {
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
         *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
-        *("requester", "team changed", "owned"),
+        *("requester", "team changed", "owned", "past a budget"),
         *("by grant", "settled by grant", "right lost", "revoked", "paused"),
     }

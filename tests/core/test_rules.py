@@ -199,3 +199,10 @@ def test_a_pattern_can_insist_on_letter_case():
     listed = [rule("deny", {"code": {"pattern": "(?-i:[a-z])"}}), rule("allow")]
 
     assert [decide(listed, {"code": one}).effect for one in ("AB", "Ab")] == ["allow", "deny"]
+
+
+def test_a_second_spelling_of_an_arguments_name_is_not_allowed():
+    listed = [rule("deny", {"env": {"const": "prod"}}), rule("allow")]
+
+    assert decide(listed, {"env": "staging", "Env": "prod"}).effect == "ask"
+    assert decide(listed, {"env": "staging", "note": "prod"}).effect == "allow"

@@ -30,7 +30,7 @@ def fill() -> Person:
     with changes.applying("demo", confirmed=True):
         config.save(samples["config"], actor="demo")
     now = clock.now()
-    requests = samples["requests"] + _past_refunds() + _recall_refunds()
+    requests = samples["requests"] + _past_refunds() + _past_restarts() + _recall_refunds()
     for sample in sorted(requests, key=lambda one: -one["minutes"]):
         _play(sample, now - timedelta(minutes=sample.pop("minutes")))
     stories.play(now)
@@ -54,6 +54,21 @@ def _past_refunds() -> list[dict[str, Any]]:
             "reply_minutes": chance.uniform(0.5, 30),
         }
         for order in chance.sample(range(50_000, 54_000), _PAST_REFUNDS)
+    ]
+
+
+def _past_restarts() -> list[dict[str, Any]]:
+    """Always approved, so that Insights has a rule to suggest."""
+    return [
+        {
+            "agent": "release-bot",
+            "minutes": day * 24 * 60,
+            "kind": "approval",
+            "question": "Restart the staging workers?",
+            "action": {"name": "restart", "arguments": {"env": "staging", "workers": 2 + day % 3}},
+            "reply": {"approved": True},
+        }
+        for day in range(1, 15)
     ]
 
 

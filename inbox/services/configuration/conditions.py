@@ -131,9 +131,14 @@ class _Check:
             name: self.value(schema, values[name]) if name in values else Match.DOUBT
             for name, schema in schemas.items()
         }
+        others = values.keys() - schemas.keys()
         if self.allows and not self.negated:
             # An argument that nobody thought of, such as `force`, could change everything.
-            found |= dict.fromkeys(values.keys() - schemas.keys(), Match.NO)
+            found |= dict.fromkeys(others, Match.NO)
+        elif others:
+            # Some tools would take `Env` for `env`, and so use a value that was not tested.
+            spellings = set(map(_folded, others))
+            found |= {name: Match.DOUBT for name in schemas if _folded(name) in spellings}
         return found
 
     def _keyword(self, keyword: str, expected: Any, value: Any) -> Match:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from uuid import UUID
 
@@ -37,7 +37,8 @@ _BATCH = 500
 _MOST_NAMES = 5
 _GROUPED_BY = ("route_name", "route", "agent__owner__email", "agent__team", "agent__personal")
 # A request that was being stored while a change was saved has been committed by then.
-_SECOND_LOOK_SECONDS = 5
+_SECOND_LOOK = timedelta(seconds=5)
+_CHANGE_EVENTS = (EventType.CONFIG_CHANGED, EventType.PERSON_CHANGED, EventType.AGENT_CHANGED)
 
 
 class NeedsConfirmation(Conflict):
@@ -93,21 +94,37 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
 
 
 _seen_revision = ""
-_look_again_at: datetime | None = None
+_looked_at: datetime | None = None
 
 
 def catch_up() -> None:
-    """Re-route the requests that were asked at the very moment of a change."""
-    global _seen_revision, _look_again_at
+    """Re-route the requests that were being stored at the very moment of a change.
+
+    It also brings up to date those that an earlier release left open.
+    """
+    global _seen_revision, _looked_at
+    now = clock.now()
     if (revision := config.revision()) != _seen_revision:
-        _seen_revision, _look_again_at = revision, clock.after(_SECOND_LOOK_SECONDS)
-    elif _look_again_at and _look_again_at <= clock.now():
-        _look_again_at = None
-    else:
-        return
-    if _touched(Change(audit.SYSTEM, config.current())):
-        with applying(audit.SYSTEM, confirmed=True):
-            pass
+        _seen_revision = revision
+        if _touched(Change(audit.SYSTEM, config.current())):
+            with applying(audit.SYSTEM, confirmed=True):
+                pass
+    since, _looked_at = min(_looked_at or now, now), now
+    changed = Event.objects.filter(
+        type__in=_CHANGE_EVENTS, at__gt=since - _SECOND_LOOK, at__lte=now - _SECOND_LOOK
+    )
+    if moments := list(changed.values_list("at", flat=True)):
+        _look_again(min(moments) - _SECOND_LOOK, max(moments) + _SECOND_LOOK)
+
+
+@transaction.atomic
+def _look_again(start: datetime, end: datetime) -> None:
+    Installation.objects.select_for_update().get()
+    recent = Request.objects.open().filter(created_at__range=(start, end))
+    # A request for anyone, on a route that has not changed, cannot have missed anything.
+    named = recent.filter(Q(assigned=True) | Q(assignments__isnull=False))
+    ids = frozenset(named.values_list("pk", flat=True))
+    _reroute(Change(audit.SYSTEM, config.current(), readdressed=ids))
 
 
 _duties: dict[str, tuple[bool, list[str]]] = {}

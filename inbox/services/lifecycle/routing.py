@@ -151,7 +151,7 @@ def remind(request_id: UUID) -> None:
 def hand_over(request: Request, responder: Responder, to: Person, note: str = "") -> None:
     """Make one person the only assignee or, on a quorum, one more approver.
 
-    They are sent a personal link where one of the route's channels can.
+    They are sent a personal link or, if no channel of the route can, its shared ones are told.
     """
     request = settling.lock_open(request)
     if not access.hand_over_candidates(request, responder).filter(pk=to.pk).exists():
@@ -166,8 +166,10 @@ def hand_over(request: Request, responder: Responder, to: Person, note: str = ""
     request.assigned = True
     Assignment.objects.create(request=request, person=to, reason=reason, step=request.step)
     request.marks.filter(person=to).delete()  # a snooze would hide it from the one who must act
-    reachable = outbox.addressees(configuration, sorted(route.channels), [to])
-    outbox.add(outbox.notice(request, channel, person) for channel, person in reachable if person)
+    everywhere = outbox.addressees(configuration, sorted(route.channels), [to])
+    told = [(channel, person) for channel, person in everywhere if person]
+    told = told or list(outbox.addressees(configuration, route.steps[request.step].channels, [to]))
+    outbox.add(outbox.notice(request, *addressee) for addressee in told)
     _reschedule(request, staff_of(request, configuration))
     audit.record(
         EventType.REQUEST_HANDED_OVER,
