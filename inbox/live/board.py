@@ -1,7 +1,7 @@
 """One copy, for the whole process, of what could be in an inbox.
 
-However many inboxes are open, a batch of changes is read once and a row is drawn once. Hints make
-it prompt. Reading everything again every few seconds makes it right when they are lost, and ends
+However many inboxes are open, a batch of changes is read once and a row is drawn once. Events keep
+it prompt. It also reads everything again every few seconds, which covers lost events and ends
 snoozes.
 """
 

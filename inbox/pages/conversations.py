@@ -26,7 +26,7 @@ from inbox.services.lifecycle import access, reading
 from inbox.services.lifecycle.access import Responder
 
 _PAGE_SIZE = 50
-# Also how late a page can be for a change that has no hint, or whose hint was lost.
+# Also how late a page can be for a change that has no event, or whose event was lost.
 _POLL_SECONDS = 5
 
 

@@ -186,8 +186,11 @@ def new_channel(http: SignedInRequest) -> HttpResponse:
             form.initial.update({"id": "audit", "default": False})
             form.initial[form.field_at("audit_trail")] = True
         return _edit(http, form)
-    types = [(name, one.label, one.description) for name, one in registry.available().items()]
-    return editing.page(http, "channel_types", types=sorted(types, key=lambda one: one[1]))
+    types = [
+        {"name": name, "label": one.label, "description": one.description}
+        for name, one in registry.available().items()
+    ]
+    return editing.page(http, "channel_types", types=sorted(types, key=lambda one: one["label"]))
 
 
 def channel(http: SignedInRequest) -> HttpResponse:

@@ -257,7 +257,9 @@ def sender(delivery: Delivery) -> Send:
 @transaction.atomic
 def send_reply_link(request: Request, address: str) -> None:
     """Send a visitor their own link to a request, if it is theirs to answer. Says nothing."""
-    if request.is_open and (found := _addressee(address)) and access.is_asked(request, found[0]):
-        person, channel = found
+    if not request.is_open or not (found := _addressee(address)):
+        return
+    person, channel = found
+    if access.is_asked(request, person):
         kind, patience = Delivery.Kind.PERSONAL_LINK, outbox.NOTICE_PATIENCE
         outbox.add([outbox.new_delivery(request, channel.id, patience, kind, person=person)])

@@ -230,7 +230,11 @@ class _Plan:
                 due.pop(addressee, None)
             else:
                 self.superseded.append(notice)
-        self.new_notices = [outbox.notice(self.request, *one) for one in due if one[1] in able]
+        self.new_notices = [
+            outbox.notice(self.request, channel, person)
+            for channel, person in due
+            if person in able
+        ]
 
     def _may_work_now(self, notice: Delivery) -> bool:
         change, person = self._change, notice.person
