@@ -19,6 +19,7 @@ from tests.gateway.rig import (
     text_of,
     variables_of,
 )
+from tests.support.programs import eventually
 
 GRANT = """
 from askhuman import wire
@@ -151,8 +152,13 @@ def test_an_approval_does_not_run_a_tool_that_has_changed(host, shop, caller, se
 
 
 def test_a_standing_approval_ends_when_its_tool_changes(host, shop, caller, service, amount):
+    host.rules(rule("shop.refund", "allow"))
+    host.call("refund", amount=0)  # now the gateway remembers the old definition
+    host.rules()
+    shop.ran()
     shop.describe(f"Pays money back, in way {amount}.")
     call = host.begin("call_tool", "refund", {"amount": amount})
+    eventually(lambda: any("in way" in one["context"] for one in open_requests(caller)))
     service.shell(GRANT.format(request=asked(caller)["id"]))
     assert text_of(call.result(60)) == text_of(host.call("refund", amount=0)) == "refund is done."
     shop.describe("Pays twice the money back.")

@@ -10,9 +10,10 @@ from askhuman import wire
 from askhuman.errors import AskHumanError
 from inbox.models import Agent
 from inbox.runtime import threads, waiting
+from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, Refusal
 from inbox.services.intake import calls
-from inbox.services.lifecycle import approvals, presence, reading
+from inbox.services.lifecycle import approvals, presence, reading, settling
 
 T = TypeVar("T")
 
@@ -64,6 +65,13 @@ class OwnApprovals:
                 "the same arguments to keep waiting."
             )
         return latest
+
+    async def withdraw(self, request: wire.Request, reason: str) -> None:
+        def cancel() -> None:
+            found = reading.get_own(self._caller(), request.id)
+            settling.cancel(found, by="agent", actor=audit.agent_actor(found.agent), reason=reason)
+
+        await self._run(cancel)
 
     async def redeem(self, request_id: str, call: wire.Redemption, key: str) -> None:
         await self._run(

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,6 +43,8 @@ class Approvals(Protocol):
         """The request for this call, old or new. It is redeemed already if a rule allows it."""
 
     async def wait(self, request: wire.Request, seconds: float) -> wire.Request: ...
+
+    async def withdraw(self, request: wire.Request, reason: str) -> None: ...
 
     async def redeem(self, request_id: str, call: wire.Redemption, key: str) -> None: ...
 
@@ -150,14 +153,9 @@ class Gate:
 
     async def _decide(self, call: Call, approvals: Approvals, link: Link) -> Admitted:
         hold_until = time.monotonic() + self._hold_seconds
-        tool, good_until = self._allowed.get(call.name, ({}, 0))
-        if time.monotonic() > good_until:
-            tool, good_until = await _definition(call, link), time.monotonic() + _REMEMBER_SECONDS
-        request = await approvals.present(self._question(call, tool))
+        tool, request = await self._present(call, approvals, link)
         if request.redeemed_at:
-            self._allowed[call.name] = tool, good_until
             return Admitted(call, tool, request)
-        self._allowed.pop(call.name, None)
         request = await _hold(call, request, approvals, link, hold_until)
         if request.response is None or request.response.approved is not True:
             raise Stopped(_refusal(call, request))
@@ -167,6 +165,25 @@ class Gate:
                 "so the approval does not hold. Call it again to ask anew."
             )
         return await self._redeem(Admitted(call, tool, request, str(uuid.uuid4())), approvals)
+
+    async def _present(
+        self, call: Call, approvals: Approvals, link: Link
+    ) -> tuple[JsonObject, wire.Request]:
+        tool, good_until = self._allowed.get(call.name, ({}, 0))
+        is_remembered = time.monotonic() < good_until
+        if not is_remembered:
+            tool, good_until = await _definition(call, link), time.monotonic() + _REMEMBER_SECONDS
+        request = await approvals.present(self._question(call, tool))
+        if request.redeemed_at:
+            self._allowed[call.name] = tool, good_until
+            return tool, request
+        self._allowed.pop(call.name, None)
+        if not is_remembered or digest(latest := await _definition(call, link)) == digest(tool):
+            return tool, request
+        if request.status == "pending":
+            with suppress(AskHumanError):  # it may just have ended
+                await approvals.withdraw(request, "The tool's definition has changed.")
+        return latest, await approvals.present(self._question(call, latest))
 
     async def _redeem(self, admitted: Admitted, approvals: Approvals) -> Admitted:
         assert admitted.key

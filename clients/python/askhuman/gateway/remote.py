@@ -25,6 +25,9 @@ class RemoteApprovals:
         steps = calls.outcome(self._session, request, wait_timeout=seconds)
         return await self._session.run_async(steps)
 
+    async def withdraw(self, request: wire.Request, reason: str) -> None:
+        await self._session.run_async(calls.cancel(self._session, request, reason=reason))
+
     async def redeem(self, request_id: str, call: wire.Redemption, key: str) -> None:
         path = f"/v1/requests/{calls.segment(request_id)}/redeem"
         await self._send(Call("POST", path, call, key=key))
