@@ -40,7 +40,8 @@ ALLOWED = [
     (r"scim/.*", set()),  # it takes a token of its own
     (r"\^?audit.*", {"auditor", "admin"}),
     (r"account/(away|colleagues|agents)", {"responder", "admin"}),
-    (r"account/agents/login|v1/log(in|out)", set()),  # these take a challenge, a code or a login
+    (r"account/agents/login|v1/logout", set()),  # they take a challenge, and a personal key
+    (r"v1/login", ANYONE),  # its body holds the credentials
 ]
 
 
