@@ -56,6 +56,11 @@ form.addEventListener("click", (event) => {
   showSelection();
 });
 
+// Or forms.js would take it for a post, and hold back the real one.
+form.querySelector("[formmethod=dialog]").addEventListener("click", (event) => {
+  event.preventDefault();
+});
+
 body.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

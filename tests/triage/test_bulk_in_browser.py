@@ -64,3 +64,12 @@ def test_the_row_stays_current_and_the_table_works_by_keyboard(service, human, s
     expect(page.get_by_text("Approved 2.")).to_be_visible()
     statuses = [one.status for one in human.outcomes(asked + late, wait_timeout=0)]
     assert statuses == [*["pending"] * 4, "answered", "answered", "pending"]
+
+
+def test_without_scripts_only_a_button_sends(service, human, signed_in_page):
+    asked = human.create_batch(refunds(range(5)))
+    page = signed_in_page(service, java_script_enabled=False)
+    page.goto(f"/requests/{asked[0].id}/like?select=all")
+    page.locator("tbody input").first.press("Enter")
+    page.get_by_role("button", name="Reject selected").click()
+    expect(page.get_by_text("Rejected 5.")).to_be_visible()
