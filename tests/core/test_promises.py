@@ -201,6 +201,11 @@ class History:
     def one_approves(self, which, who, edit):
         self.approve(self.pick(which), who, edit=edit)
 
+    @step(edit=[10, 600, 2000])
+    def one_asks_and_is_edited(self, edit):
+        self.ask(500, "decimal", "support", None, B)
+        self.approve(self.pick(0), ADMIN, edit=edit)
+
     @step(weight=2, amount=AMOUNTS[1:], who=EVERYONE, scope=["call", "tool"], **ON_A_ROUTE)
     def one_allows_more(self, amount, who, scope, recipient, requester):
         for waiting in (2000, amount, amount):

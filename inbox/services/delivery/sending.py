@@ -15,7 +15,7 @@ from askhuman import wire
 from inbox.models import Delivery, EventType, clock, prepared
 from inbox.runtime import events, threads
 from inbox.services.common import audit
-from inbox.services.common.errors import DATABASE_FAILURES
+from inbox.services.common.errors import DATABASE_FAILURES, NotFound
 from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import (
     callbacks,
@@ -27,7 +27,7 @@ from inbox.services.delivery import (
     sign_in_links,
 )
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
-from inbox.services.lifecycle import outbox, reading, routing
+from inbox.services.lifecycle import faults, outbox, reading, routing
 
 logger = logging.getLogger(__name__)
 
@@ -127,9 +127,9 @@ def _next(channel: str) -> tuple[Delivery, Send] | None:
     while not stopping.is_set() and (claimed := queues.claim(channel)):
         delivery, is_paused = claimed
         untried = {"attempts": delivery.attempts - 1}
+        if not _load_request(delivery):
+            continue
         try:
-            if delivery.request_id:
-                delivery.request = reading.get(delivery.request_id)
             if is_paused:
                 _wait_out_pause(delivery)
                 continue
@@ -144,6 +144,23 @@ def _next(channel: str) -> tuple[Delivery, Send] | None:
         except Exception as error:
             _record_failure(delivery, error)
     return None
+
+
+def _load_request(delivery: Delivery) -> bool:
+    """False if its request is damaged, which must not hold up the rest of the channel."""
+    if delivery.request_id is None:
+        return True
+    try:
+        delivery.request = reading.get(delivery.request_id)
+    except DATABASE_FAILURES:
+        raise
+    except NotFound:  # retention has deleted both
+        return False
+    except Exception as error:
+        retry_at = faults.record(delivery.request_id, error)
+        _update(delivery, status="pending", due_at=retry_at, error="The request is damaged.")
+        return False
+    return True
 
 
 def _wait_out_pause(delivery: Delivery) -> None:

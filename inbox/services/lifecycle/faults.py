@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
@@ -31,11 +32,18 @@ def attempt(request_id: UUID, work: Callable[[UUID], object]) -> bool:
     except DATABASE_FAILURES:
         raise
     except Exception as error:
-        logger.exception("The request %s is damaged, and was passed over.", request_id)
-        fields = {"error": type(error).__name__, "retry_at": clock.after(_RETRY_SECONDS)}
-        Fault.objects.update_or_create(request_id=request_id, defaults=fields)
+        record(request_id, error)
         return False
     return True
+
+
+def record(request_id: UUID, error: Exception) -> datetime:
+    """Gives the time at which to try the request again."""
+    logger.error("The request %s is damaged, and was passed over.", request_id, exc_info=error)
+    retry_at = clock.after(_RETRY_SECONDS)
+    fields = {"error": type(error).__name__, "retry_at": retry_at}
+    Fault.objects.update_or_create(request_id=request_id, defaults=fields)
+    return retry_at
 
 
 def damaged() -> dict[UUID, str]:
