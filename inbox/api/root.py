@@ -16,6 +16,7 @@ from inbox.api import (
     agent,
     attachments,
     conversations,
+    hooks,
     logins,
     operators,
     providers,
@@ -51,6 +52,7 @@ api.add_router("/api", providers.router)
 api.add_router("/scim", scim_router)
 api.add_router("/v1", agent.router)
 api.add_router("/v1", attachments.router)
+api.add_router("/v1", hooks.router)
 api.add_router("/v1", logins.router)
 api.add_router("/api/admin", admin.router)
 api.add_router("/api/admin", taking_back.router)

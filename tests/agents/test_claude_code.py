@@ -184,7 +184,7 @@ def test_it_denies_and_withdraws_when_stopped(hook, person, event):
 @pytest.mark.parametrize(
     ("text", "event", "cause"),
     [
-        ("", "PreToolUse", "Invalid JSON"),
+        ("", "PreToolUse", "JSON"),
         ('{"hook_event_name": "PermissionRequest"}', "PermissionRequest", "session_id"),
     ],
 )

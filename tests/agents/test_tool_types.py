@@ -1,7 +1,6 @@
 """In every framework, people see a tool's defaults, and its own types hold their edits."""
 
 import asyncio
-import json
 from itertools import count
 from typing import Annotated, TypedDict
 
@@ -19,7 +18,7 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic_ai.models.function import FunctionModel
 
 from askhuman import AskHuman
-from askhuman.integrations import claude_code, langgraph
+from askhuman.integrations import langgraph
 from askhuman.integrations.langchain import ApprovalMiddleware
 from askhuman.integrations.pydantic_ai import HumanInTheLoop
 from askhuman.testing import ScriptedHuman, approve, reject
@@ -283,15 +282,7 @@ def test_a_nodes_edit_comes_back_for_correction():
     assert [bool(one.redeemed_at) for one in person.requests] == [False, True]
 
 
-def with_claude_code(human, kind, arguments, ran):
-    prompt = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "act"}
-    text = json.dumps({**prompt, "tool_input": arguments}).encode()
-    output = asyncio.run(claude_code.decide(text, lambda: human, 60, None))["hookSpecificOutput"]
-    assert output["permissionDecision"] == "deny"
-    return output["permissionDecisionReason"]
-
-
-@each_of({**EDITING, "openai": with_openai, "claude": with_claude_code})
+@each_of({**EDITING, "openai": with_openai})
 @pytest.mark.parametrize(
     ("path", "status", "code"),
     [("/requests", 422, "unclear_argument"), ("/redeem", 409, "approval_void")],

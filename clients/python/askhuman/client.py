@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, Unpack
 
 from askhuman.operations import asking, batches, calls, conversations
 from askhuman.operations.coroutines import must_await
-from askhuman.operations.gate import FunctionT, Gate
+from askhuman.operations.gate import FunctionT, Gate, Key
 from askhuman.transport import endpoints
 from askhuman.transport.endpoints import Mode, PathLike
 from askhuman.transport.session import ResponseCallback, Session, Transport
@@ -49,6 +49,8 @@ class Client:
         name: str | None = None,
         editable: bool = False,
         ignore: Collection[str] = (),
+        key: Key | None = None,
+        replayable: bool = False,
         wait_timeout: float | None = None,
         **fields: Unpack[calls.CommonFields],
     ) -> Callable[[FunctionT], FunctionT]:
@@ -57,6 +59,9 @@ class Client:
         The action is `name`, by default the function's, with every argument but those in `ignore`.
         `question` may name arguments, as in `Refund {amount}?`. A call that is not approved raises
         HumanRejected, HumanTimeout, HumanCancelled or AskHumanError, and does not run.
+
+        `key` names a call, as `refund/{order}` or as a function of the same arguments, so that it
+        takes up the same request after a restart. With `replayable`, it may then also run again.
         """
         if callable(question):
             raise TypeError("Write @human.require_approval(), with its brackets.")
@@ -67,6 +72,8 @@ class Client:
             name=name,
             editable=editable,
             ignore=ignore,
+            key=key,
+            replayable=replayable,
             wait_timeout=wait_timeout,
             fields=fields,
         ).wrapped(function)

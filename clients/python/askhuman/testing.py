@@ -90,6 +90,7 @@ class ScriptedHuman:
         self.unused = deque(steps)
         self.requests: list[Request] = []  # oldest first, each as it now stands
         self._otherwise = otherwise
+        self._redeemed_under: dict[str, str] = {}
         self._by_key: dict[str, tuple[wire.Question, Request]] = {}
         self._lock = threading.RLock()
 
@@ -138,7 +139,10 @@ class ScriptedHuman:
         if found[2] == "cancel":
             _cancel(request, wire.Withdrawal.model_validate_json(body).reason)
         elif found[2] == "redeem":
-            _redeem(request, wire.Redemption.model_validate_json(body))
+            key = call.headers["Idempotency-Key"]
+            is_replay = self._redeemed_under.get(request.id) == key
+            _redeem(request, wire.Redemption.model_validate_json(body), is_replay)
+            self._redeemed_under[request.id] = key
         return request
 
     def _find(self, request_id: str) -> Request:
@@ -261,12 +265,14 @@ def _cancel(request: Request, reason: str) -> None:
         raise _conflict(f"This request is already {request.status}.", "already_ended")
 
 
-def _redeem(request: Request, call: wire.Redemption) -> None:
+def _redeem(request: Request, call: wire.Redemption, is_replay: bool) -> None:
     if not (request.action and request.response and request.response.approved):
         raise _conflict("This request has no approved action.", "not_approved")
     approved = [request.action.name, request.response.arguments]
     if wire.canonical([call.name, call.arguments]) != wire.canonical(approved):
         raise _conflict("This is not the action that was approved.", "action_mismatch")
+    if is_replay:
+        return
     if request.redeemed_at:
         raise _conflict("This approval has already been used.", "already_redeemed")
     request.redeemed_at = datetime.now(UTC)

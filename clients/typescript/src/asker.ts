@@ -4,6 +4,7 @@ import { after, type Check, problemsWith, questionAgain } from "./corrections.js
 import { create, type NewRequest } from "./creating.js";
 import { AskHumanError } from "./errors.js";
 import { callKey } from "./keys.js";
+import { onStopping } from "./shutdown.js";
 import { deadlineIn, now } from "./time.js";
 import { requestPath, type Transport } from "./transport.js";
 import type { Request, WaitOptions } from "./types.js";
@@ -93,10 +94,21 @@ export class Asker {
   }
 
   /** For a request that no later call could take up, so that nobody answers in vain. */
-  async withdraw(): Promise<void> {
+  withdrawingOnFailure<T>(work: () => Promise<T>): Promise<T> {
+    return onStopping(
+      () => this.#withdraw(true),
+      () =>
+        work().catch(async (error) => {
+          await this.#withdraw(this.#signal?.aborted ?? false).catch(() => {}); // `error` says more
+          throw error;
+        }),
+    );
+  }
+
+  async #withdraw(wasInterrupted: boolean): Promise<void> {
     const oneTry = { deadline: deadlineIn(0) };
-    // An aborted call may have been stored, and repeating it gives the id.
-    if (this.#unconfirmed && this.#signal?.aborted) {
+    // An interrupted call may have been stored, and repeating it gives the id.
+    if (this.#unconfirmed && wasInterrupted) {
       this.#open = await create(this.#transport, this.#unconfirmed, oneTry);
     }
     if (!this.#open) return;

@@ -141,12 +141,12 @@ export class AskHuman {
     return this.transport.send(requestPath(id, "/cancel"), { body: { reason }, signal });
   }
 
-  /** Spends an approval on the action that is about to run. It succeeds once. */
+  /** Spends an approval on the action that is about to run. It succeeds once for each key. */
   redeem(
     id: string | Request,
     name: string,
     args?: object | null,
-    options: CallOptions = {},
+    options: KeyedOptions = {},
   ): Promise<Request> {
     return redeem(this.transport, id, { name, arguments: args ?? {} }, options);
   }

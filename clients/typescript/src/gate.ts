@@ -3,6 +3,7 @@
 import { checkArguments, checkOfEdits, withTypesOf } from "./arguments.js";
 import { Asker } from "./asker.js";
 import { invalid } from "./errors.js";
+import { callKey } from "./keys.js";
 import { redeem } from "./redeeming.js";
 import { forEditing, isJsonSchema, jsonSchemaOf, validatorOf, withDefaults } from "./schemas.js";
 import type { Transport } from "./transport.js";
@@ -16,6 +17,8 @@ export interface AuthorizeOptions extends CommonOptions {
   editable?: boolean | undefined;
   /** A Zod schema or a JSON Schema that edited arguments must meet. */
   schema?: object | undefined;
+  /** A call with the same key succeeds even if the approval is spent. For actions safe to repeat. */
+  replayable?: boolean | undefined;
 }
 
 export interface GateOptions<Arguments>
@@ -24,6 +27,8 @@ export interface GateOptions<Arguments>
   name?: string | undefined;
   question?: string | ((args: Arguments) => string) | undefined;
   context?: string | ((args: Arguments) => string) | undefined;
+  /** Names a call, so that after a restart it takes up the same request. */
+  key?: ((args: Arguments) => string | undefined) | undefined;
 }
 
 export type Approval<Arguments> = Omit<Answer, "arguments"> & { arguments: Arguments };
@@ -32,7 +37,12 @@ export type Approval<Arguments> = Omit<Answer, "arguments"> & { arguments: Argum
 export function approvalOf(
   name: string,
   args: object,
-  { question, editable = false, schema, ...fields }: Omit<AuthorizeOptions, "waitTimeout">,
+  {
+    question,
+    editable = false,
+    schema,
+    ...fields
+  }: Omit<AuthorizeOptions, "waitTimeout" | "replayable">,
 ) {
   checkArguments(args);
   const limits = editable && schema ? forEditing(jsonSchemaOf(schema), args) : undefined;
@@ -49,9 +59,10 @@ export async function authorize<Arguments extends object>(
   transport: Transport,
   name: string,
   args: Arguments,
-  { waitTimeout, ...options }: AuthorizeOptions,
+  { waitTimeout, replayable, ...options }: AuthorizeOptions,
 ): Promise<Approval<Arguments>> {
-  const { signal, schema } = options;
+  const { signal, schema, idempotencyKey } = options;
+  if (replayable && !idempotencyKey) throw invalid("replayable needs a key that names the step.");
   const asker = new Asker(transport, { waitTimeout, signal });
   checkArguments(args);
   const typed = schema && !isJsonSchema(schema) ? jsonSchemaOf(schema) : undefined;
@@ -61,21 +72,15 @@ export async function authorize<Arguments extends object>(
     called,
     async (edit) => (await validator?.validate(edit))?.issues ?? [],
   );
-  let answer: Answer;
-  try {
-    answer = answerOf(
-      await asker.outcome(await asker.ask(approvalOf(name, called, options)), check),
-    );
-  } catch (error) {
-    if (!options.idempotencyKey) await asker.withdraw().catch(() => {}); // `error` says more
-    throw error;
-  }
+  const answered = async (): Promise<Answer> =>
+    answerOf(await asker.outcome(await asker.ask(approvalOf(name, called, options)), check));
+  const answer = await (idempotencyKey ? answered() : asker.withdrawingOnFailure(answered));
   const approved = withTypesOf(called, approvalIn(answer).arguments);
   await redeem(
     transport,
     answer.request_id,
     { name, arguments: answer.arguments ?? {} },
-    { signal },
+    { signal, idempotencyKey: replayable ? idempotencyKey : undefined },
   );
   return { ...answer, arguments: approved };
 }
@@ -83,10 +88,13 @@ export async function authorize<Arguments extends object>(
 export function gated<Arguments extends object, Result>(
   transport: Transport,
   run: (args: Arguments) => Result,
-  { name = run.name, question, context, ...fixed }: GateOptions<Arguments>,
+  { name = run.name, question, context, key, ...fixed }: GateOptions<Arguments>,
 ) {
   if (!name) throw invalid("This function has no name; give one as { name }.");
   if (run.length > 1) throw invalid(`${name} must take its arguments as one object.`);
+  if (key !== undefined && typeof key !== "function") {
+    throw invalid("key must be a function of the arguments, since each call needs its own.");
+  }
   return async function (
     this: unknown,
     args: Arguments = {} as Arguments,
@@ -94,6 +102,9 @@ export function gated<Arguments extends object, Result>(
   ): Promise<Awaited<Result>> {
     const text = (given: typeof question) => (typeof given === "function" ? given(args) : given);
     const all = { ...fixed, question: text(question), context: text(context), ...options };
+    const step = key?.(args);
+    // With the name, so that two functions can both be keyed by the same order or job.
+    if (step !== undefined) all.idempotencyKey ??= await callKey(step, null, name, null);
     const approval = await authorize(transport, name, args, all);
     return await run.call(this, approval.arguments);
   };

@@ -4,17 +4,17 @@ import { checkArguments } from "./arguments.js";
 import { AskHumanError } from "./errors.js";
 import { canonical, parse, parseVerbatim, stringify } from "./json.js";
 import { requestPath, type Transport } from "./transport.js";
-import type { CallOptions, Request } from "./types.js";
+import type { KeyedOptions, Request } from "./types.js";
 
 export async function redeem(
   transport: Transport,
   id: string | Request,
   action: { name: string; arguments: object },
-  { signal }: CallOptions,
+  { signal, idempotencyKey }: KeyedOptions,
 ): Promise<Request> {
   checkArguments(action.arguments);
-  // New for each use, so that only this call's own retries can succeed again.
-  const key = crypto.randomUUID();
+  // By default new for each use, so that only this call's own retries can succeed again.
+  const key = idempotencyKey ?? crypto.randomUUID();
   const spend = (body: object) =>
     transport.send<Request>(requestPath(id, "/redeem"), { body, key, signal });
   const meant = canonical(action.arguments);

@@ -1,4 +1,4 @@
-"""The `askhuman` program. Server commands start before typer or httpx is loaded."""
+"""The `askhuman` program. Server commands and hooks start before typer or httpx is loaded."""
 
 import os
 import sys
@@ -37,6 +37,11 @@ def run_on_server(*arguments: str) -> NoReturn:
 def main() -> None:
     if sys.argv[1:] and sys.argv[1] in SERVER_COMMANDS:
         run_on_server(*sys.argv[1:])
+    if "hook" in sys.argv[1::2]:
+        from askhuman.hooks.forwarder import run_if_hook
+
+        if run_if_hook(sys.argv[1:]):
+            return
     from askhuman.cli.app import run
 
     run(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The commands that connect an agent: mcp, hook claude-code and install-skill."""
+"""The commands that connect an agent: mcp, hook and install-skill."""
 
 import asyncio
 import json
@@ -15,15 +15,15 @@ from askhuman.cli.shared import AGENTS, client_options
 from askhuman.client import AskHuman
 from askhuman.datadir import DataDir
 from askhuman.errors import AskHumanError
-from askhuman.integrations import claude_code
+from askhuman.hooks import forwarder, hosts
 from askhuman.transport.endpoints import login_in_use, variable
-
-_HOOK_RETRY_SECONDS = 5
 
 
 def register(app: typer.Typer) -> None:
     hooks = typer.Typer(help="Have a person decide an agent's prompts.", no_args_is_help=True)
-    hooks.command("claude-code")(hook_claude_code)
+    for host in hosts.HOSTS.values():
+        summary = f"Have a person decide {host.title}'s tool calls."
+        hooks.command(host.name, help=summary)(hook)
     app.command(rich_help_panel=AGENTS)(mcp)
     app.add_typer(hooks, name="hook", rich_help_panel=AGENTS)
     app.command(rich_help_panel=AGENTS)(install_skill)
@@ -39,12 +39,12 @@ def mcp(context: typer.Context) -> None:
     asyncio.run(serve_stdio(AskHuman(interactive=False, **client_options(context))))
 
 
-def hook_claude_code(
+def hook(
     context: typer.Context,
     timeout: Annotated[
         int,
-        typer.Option(min=1, max=86400, help="The hook's time-out in Claude Code's settings."),
-    ] = 600,
+        typer.Option(min=1, max=forwarder.MAX_TIMEOUT, help="The hook's time-out, in seconds."),
+    ] = forwarder.DEFAULT_TIMEOUT,
     recipient: Annotated[str | None, typer.Option(help="The route to ask.")] = None,
     settings: Annotated[
         bool, typer.Option("--settings", help="Print the settings to paste, and ask nobody.")
@@ -54,40 +54,32 @@ def hook_claude_code(
         typer.Option(
             metavar="TOOLS",
             help="With --settings: ask before every use of these tools, such as 'Bash|Write', "
-            "and not only where Claude Code would prompt.",
+            "and not only where the agent would prompt.",
         ),
     ] = None,
 ) -> None:
-    """Send Claude Code's permission prompts to a person. Anything but an approval denies."""
-    options = client_options(context)
+    host, options = hosts.HOSTS[str(context.info_name)], client_options(context)
     if settings:
-        print(json.dumps(_hook_settings(options, timeout, recipient, before), indent=2))
-        return
-    if before or sys.stdin.isatty():
-        raise typer.BadParameter("Claude Code runs this command. Add --settings to set that up.")
-
-    def connect() -> AskHuman:
-        # Not embedded unless asked: nobody would see the request.
-        options["mode"] = options["mode"] or variable("MODE") or "remote"
-        return AskHuman(**options, interactive=False, retry_seconds=_HOOK_RETRY_SECONDS)
-
-    decision = claude_code.decide(sys.stdin.buffer.read(), connect, timeout, recipient)
-    print(json.dumps(asyncio.run(decision)))
+        command = _hook_command(host, options, timeout, recipient)
+        print(json.dumps(hosts.settings(host, command, before, timeout), indent=2))
+    elif before or sys.stdin.isatty():
+        raise typer.BadParameter(f"{host.title} runs this command. Add --settings to set that up.")
+    else:
+        forwarder.forward(host, timeout, recipient, options["mode"], options["data_dir"])
 
 
-def _hook_settings(
-    options: dict[str, Any], timeout: int, recipient: str | None, before: str | None
-) -> object:
-    # Whole paths, since Claude Code seldom runs in this environment or directory.
+def _hook_command(
+    host: hosts.Host, options: dict[str, Any], timeout: int, recipient: str | None
+) -> str:
+    # Whole paths, since the agent seldom runs in this environment or directory.
     command = [sys.executable, "-P", "-m", "askhuman"]
     command += ["--mode", options["mode"]] if options["mode"] else []
     is_logged_in = login_in_use(None, None, options["mode"], options["data_dir"], None)
     if not (variable("BASE_URL") or is_logged_in):
         command += ["--data-dir", str(DataDir(options["data_dir"]).path)]
-    command += ["hook", "claude-code", "--timeout", str(timeout)]
+    command += ["hook", host.name, "--timeout", str(timeout)]
     command += ["--recipient", recipient] if recipient else []
-    event: claude_code.Event = "PreToolUse" if before else "PermissionRequest"
-    return claude_code.settings(shlex.join(command), event, before or "*", timeout)
+    return shlex.join(command)
 
 
 def install_skill(

@@ -1,17 +1,20 @@
 """What the frameworks' hooks share: ask about a batch of calls, then spend each approval."""
 
+import logging
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from askhuman.errors import AskHumanError
-from askhuman.operations import calls
-from askhuman.operations.asker import Asker
+from askhuman.operations import calls, schemas, shutdown
+from askhuman.operations.asker import Asker, approval_of
 from askhuman.operations.corrections import Check
 from askhuman.tools.results import WORDING, message_for
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Steps
 from askhuman.wire import JsonObject, Request
+
+logger = logging.getLogger("askhuman")
 
 # An ended request, or the error that stops this one call and that the model should hear of.
 Outcome = Request | AskHumanError
@@ -26,6 +29,38 @@ def with_fields(question: JsonObject, fields: Mapping[str, Any]) -> JsonObject:
     """Add the fields that the agent's author gave. Neither one's context hides the other's."""
     contexts = [one["context"] for one in (fields, question) if one.get("context")]
     return {**fields, **question, **({"context": "\n\n".join(contexts)} if contexts else {})}
+
+
+def check_fields(fields: Mapping[str, Any]) -> None:
+    """Call this when making a hook that asks about many calls, perhaps from other threads."""
+    if "idempotency_key" in fields:
+        raise TypeError("Each call is a request of its own, so it takes no idempotency_key.")
+    shutdown.watch_sigterm()
+
+
+def failure_message(error: Exception) -> str:
+    """What to tell the model, where the framework would run the tool if its hook raised."""
+    logger.error("A tool call was refused, since its approval failed.", exc_info=error)
+    cause = error.detail if isinstance(error, AskHumanError) else f"The hook failed with {error!r}."
+    return WORDING["not_run"].format(detail=f"AskHuman got no decision. {cause}")
+
+
+def decide_call(
+    session: Session,
+    name: str,
+    arguments: JsonObject,
+    schema: JsonObject | None,
+    editable: bool,
+    fields: Mapping[str, Any],
+    check: Check | None = None,
+) -> Steps[tuple[JsonObject | None, str]]:
+    """Ask about one call and redeem it. Gives what may run, and what to tell the model."""
+    whole = schemas.with_defaults(arguments, schema)
+    question = approval_of(name, whole, editable=editable, schema=schema)
+    [outcome] = yield from ask_all(session, [with_fields(question, fields)], [check])
+    if refused := (yield from refusal(session, outcome)):
+        return None, refused
+    return approved_arguments(outcome), message_of(outcome) if is_edited(outcome) else ""
 
 
 def is_about_the_call(error: AskHumanError) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from askhuman.errors import AskHumanError
-from askhuman.operations import calls, corrections, schemas
+from askhuman.operations import calls, corrections, schemas, shutdown
 from askhuman.operations.corrections import Check
 from askhuman.transport.exchange import deadline_in, send
 from askhuman.transport.session import Session
@@ -107,19 +107,27 @@ class Asker:
 
     def withdrawing_on_failure(self, steps: Steps[T]) -> Steps[T]:
         """For requests that no later call could take up, so that nobody answers in vain."""
-        try:
-            return (yield from steps)
-        except GeneratorExit:
-            raise
-        except BaseException as cause:
-            # An interrupted call may have been stored, and repeating it gives the id.
-            may_exist = not isinstance(cause, Exception) and not self._session.endpoint.needs_start
-            if self._unconfirmed and may_exist:
-                with suppress(AskHumanError):
-                    repeat = send(self._session, self._unconfirmed, Request, deadline_in(0))
-                    self._open.add((yield from repeat).id)
-            for request_id in self._open:
-                with suppress(AskHumanError):
-                    call = calls.withdrawal(request_id, "The agent stopped waiting.")
-                    yield from send(self._session, call, Request, deadline_in(0))
-            raise
+        with shutdown.on_stopping(self._withdraw_now):
+            try:
+                return (yield from steps)
+            except GeneratorExit:
+                raise
+            except BaseException as cause:
+                yield from self._withdraw(was_interrupted=not isinstance(cause, Exception))
+                raise
+
+    def _withdraw_now(self) -> None:
+        with suppress(Exception):  # the process is stopping, and the request will expire
+            self._session.run(self._withdraw(was_interrupted=True))
+
+    def _withdraw(self, *, was_interrupted: bool) -> Steps[None]:
+        # An interrupted call may have been stored, and repeating it gives the id.
+        unconfirmed = self._unconfirmed
+        if unconfirmed and was_interrupted and not self._session.endpoint.needs_start:
+            with suppress(AskHumanError):
+                repeat = send(self._session, unconfirmed, Request, deadline_in(0))
+                self._open.add((yield from repeat).id)
+        for request_id in self._open.copy():
+            with suppress(AskHumanError):
+                call = calls.withdrawal(request_id, "The agent stopped waiting.")
+                yield from send(self._session, call, Request, deadline_in(0))

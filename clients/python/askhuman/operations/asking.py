@@ -142,6 +142,7 @@ def authorize(
     question: str | None = None,
     editable: bool = False,
     schema: ToolSchema = None,
+    replayable: bool = False,
     wait_timeout: float | None = None,
     **fields: Unpack[CommonFields],
 ) -> Steps[Answer]:
@@ -149,11 +150,12 @@ def authorize(
 
     An edit must fit `schema`, a Pydantic model or a JSON Schema. Anything but an approval raises.
     Giving up withdraws the request, since nothing could act on its answer, unless an
-    `idempotency_key` lets a later call take it up again.
+    `idempotency_key` lets a later call take it up again. With `replayable`, that call succeeds
+    even if an earlier one spent the approval, so the action must be safe to repeat.
     """
     asked, check = action_question(name, arguments, editable, schema)
     asked |= {**fields, "question": question or asked["question"]}
-    return (yield from spent_approval(session, asked, check, wait_timeout))
+    return (yield from spent_approval(session, asked, check, wait_timeout, replayable))
 
 
 def action_question(
@@ -172,20 +174,30 @@ def action_question(
 
 
 def spent_approval(
-    session: Session, question: JsonObject, check: Check | None, wait_timeout: float | None
+    session: Session,
+    question: JsonObject,
+    check: Check | None,
+    wait_timeout: float | None,
+    replayable: bool = False,
 ) -> Steps[Answer]:
+    key = question.get("idempotency_key")
+    if replayable and key is None:
+        raise AskHumanError("replayable needs a key that names the step.")
     asker = Asker(session, wait_timeout)
 
     def answered() -> Steps[Answer]:
         request = yield from asker.ask(question)
         return answer_of((yield from asker.outcome(request, check)))
 
-    is_keyed = question.get("idempotency_key") is not None
-    answer = yield from answered() if is_keyed else asker.withdrawing_on_failure(answered())
+    answer = yield from asker.withdrawing_on_failure(answered()) if key is None else answered()
     yield from _reported(session, answer)
     if answer.approved is not True:
         raise HumanRejected(answer)
     yield from calls.redeem(
-        session, answer.request_id, question["action"]["name"], answer.arguments
+        session,
+        answer.request_id,
+        question["action"]["name"],
+        answer.arguments,
+        idempotency_key=key if replayable else None,
     )
     return answer

@@ -143,11 +143,17 @@ def redeem(
     request_id: str | Request,
     name: str,
     arguments: Mapping[str, Any] | None = None,
+    *,
+    idempotency_key: str | None = None,
 ) -> Steps[Request]:
-    """Spend an approval on the action that is about to run. It succeeds once."""
+    """Spend an approval on the action that is about to run. It succeeds once.
+
+    A durable step gives an `idempotency_key` of its own, under which its replays succeed again.
+    """
     body = {"name": name, "arguments": arguments or {}}
-    # New for each use, so that only this call's own retries can succeed again.
-    call = Call("POST", _path(request_id, "/redeem"), body, key=str(uuid.uuid4()))
+    # Otherwise new for each use, so that only this call's own retries can succeed again.
+    key = str(uuid.uuid4()) if idempotency_key is None else idempotency_key
+    call = Call("POST", _path(request_id, "/redeem"), body, key=key)
     return (yield from send(session, call, Request))
 
 

@@ -20,7 +20,7 @@ from pydantic.fields import FieldInfo
 
 from askhuman import wire
 from askhuman.errors import AskHumanError
-from askhuman.operations import asking, schemas
+from askhuman.operations import asking, calls, schemas, shutdown
 from askhuman.operations.asker import approval_of
 from askhuman.operations.corrections import Problem, problems_in
 from askhuman.text import mask_secrets
@@ -28,6 +28,7 @@ from askhuman.transport.session import Session
 from askhuman.transport.steps import Steps, to_json
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+Key = str | Callable[..., str | None]
 _Parameter = inspect.Parameter
 
 
@@ -47,6 +48,8 @@ class Gate:
         name: str | None,
         editable: bool,
         ignore: Collection[str],
+        key: Key | None,
+        replayable: bool,
         wait_timeout: float | None,
         fields: Mapping[str, Any],
     ) -> None:
@@ -58,7 +61,16 @@ class Gate:
         if unknown := set(ignore) - set(names):
             raise TypeError(f"ignore names {unknown.pop()!r}, which {self._name} does not take.")
         if "idempotency_key" in fields:
-            raise TypeError("Each call is a request of its own, so it takes no idempotency_key.")
+            raise TypeError('Each call needs its own idempotency_key: give key="refund/{order}".')
+        if isinstance(key, str):
+            named = re.findall(r"\{(\w+)", key)
+            if not named or set(named) - set(names):
+                raise TypeError(f"key must name arguments of {self._name} in braces, not {key!r}.")
+        else:
+            shutdown.watch_sigterm()
+        if replayable and key is None:
+            raise TypeError("replayable needs a key that names the step.")
+        self._key, self._replayable = key, replayable
         receiver = {"self", "cls"} & set(names[:1])
         self._shown = [name for name in names if name not in {*ignore, *receiver}]
 
@@ -93,9 +105,10 @@ class Gate:
             question["question"] = _filled_in(self._question, asked)
         answer = yield from asking.spent_approval(
             self._session,
-            {**question, **self._fields},
+            {**question, **self._fields, "idempotency_key": self._key_of(call)},
             partial(self._problems, call),
             self._wait_timeout,
+            self._replayable,
         )
         approved = answer.arguments or {}
         for name in self._changed(call, approved):
@@ -105,6 +118,14 @@ class Gate:
                 detail = f"The approved {name} does not fit {self._name}: {error}"
                 raise AskHumanError(detail) from None
         return call
+
+    def _key_of(self, call: inspect.BoundArguments) -> str | None:
+        if isinstance(self._key, str):
+            step: str | None = self._key.format(**call.arguments)
+        else:
+            step = self._key(*call.args, **call.kwargs) if self._key else None
+        # With the name, so that two functions can both be keyed by the same order or job.
+        return None if step is None else calls.derived_key(self._name, step)
 
     def _changed(self, call: inspect.BoundArguments, approved: dict[str, Any]) -> list[str]:
         """The caller's object is used only while it still says what the person approved."""

@@ -11,7 +11,8 @@ import httpx
 from askhuman.datadir import DataDir
 from askhuman.errors import AskHumanError
 from askhuman.server_tree import manage_command
-from askhuman.transport import stored_login
+from askhuman.transport.stored_login import login_in_use as login_in_use
+from askhuman.transport.stored_login import variable as variable
 from askhuman.wire import Reply, Request
 
 Mode = Literal["embedded", "remote"]
@@ -52,29 +53,6 @@ class Endpoint:
 
     def close(self) -> None:
         pass
-
-
-def variable(name: str) -> str | None:
-    return os.environ.get(f"ASKHUMAN_{name}", "").strip() or None
-
-
-def login_in_use(
-    base_url: str | None,
-    api_key: str | None,
-    mode: str | None,
-    data_dir: PathLike | None,
-    config: PathLike | None,
-) -> stored_login.Login | None:
-    """What `askhuman login` stored, unless anything else was chosen. Its key goes nowhere else."""
-    names_key = api_key is not None or variable("API_KEY")
-    if names_key or config or (mode or variable("MODE")) == "embedded":
-        return None
-    url = variable("BASE_URL") if base_url is None else base_url
-    if url is None:
-        is_local = data_dir or variable("DATA_DIR") or variable("CONFIG")
-        return None if is_local else stored_login.read()
-    login = stored_login.read()
-    return login if login and login.url == url.strip().rstrip("/") else None
 
 
 def choose(

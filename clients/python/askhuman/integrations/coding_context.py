@@ -1,4 +1,4 @@
-"""Shows a Claude Code tool call as Claude Code itself would: an edit as a diff, a plan as prose."""
+"""Shows a coding agent's tool call as the agent would: an edit as a diff, a plan as prose."""
 
 import difflib
 import re
@@ -20,7 +20,9 @@ def context_of(tool: str, tool_input: JsonObject, folder: str) -> str:
     parts = []
     if tool == "ExitPlanMode" and isinstance(tool_input.get("plan"), str):
         parts = [tool_input["plan"]]
-    elif tool in ("Edit", "MultiEdit"):
+    elif tool == "apply_patch" and isinstance(tool_input.get("command"), str):
+        parts = [fenced(tool_input["command"], "diff")]
+    elif tool in ("Edit", "MultiEdit", "replace"):
         edits = tool_input.get("edits", [tool_input])
         path = " ".join(str(tool_input.get("file_path", "")).splitlines())
         parts = [_change(path, one) for one in edits] if isinstance(edits, list) else []
@@ -46,5 +48,6 @@ def _change(path: str, edit: object) -> str:
     )
     lines = difflib.unified_diff(before, after, path, path)
     diff = "".join(line if line.endswith("\n") else line + ending for line in lines)
-    scope = "Every occurrence is replaced:\n\n" if edit.get("replace_all") else ""
+    is_everywhere = edit.get("replace_all") or edit.get("allow_multiple")
+    scope = "Every occurrence is replaced:\n\n" if is_everywhere else ""
     return scope + fenced(diff.removesuffix("\n"), "diff")
