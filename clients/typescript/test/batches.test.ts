@@ -7,13 +7,13 @@ test("a batch is asked in order, can be repeated, and gives its outcomes", async
   const asked = await human.createBatch(items);
   assert.deepEqual(await human.createBatch(items), asked);
   const waiting = human.outcomes(asked);
-  await answer({ id: asked[1]?.id ?? "" }, "Two");
+  await answer({ id: asked[1]?.id ?? "" }, { answer: "Two" });
   const soFar = await human.outcomes(asked, { waitTimeout: 0 });
   assert.deepEqual(
     soFar.map((one) => one.status),
     ["pending", "answered"],
   );
-  await answer({ id: asked[0]?.id ?? "" }, "One");
+  await answer({ id: asked[0]?.id ?? "" }, { answer: "One" });
   assert.deepEqual(
     (await waiting).map((one) => one.response?.answer),
     ["One", "Two"],
