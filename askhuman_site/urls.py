@@ -1,5 +1,4 @@
-from django.urls import URLResolver, include, path, re_path
-from django.urls.resolvers import RoutePattern
+from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from inbox.api.root import api, not_found
@@ -15,8 +14,8 @@ urlpatterns = [
     path("", include("inbox.pages.conversations")),
     path("", include("inbox.pages.personal")),
     path("", include("inbox.pages.admin.urls")),
-    # Unlike `include`, this waits for the first page to load allauth's views, which are heavy.
-    URLResolver(RoutePattern(""), "inbox.pages.account.urls"),
+    # What `include` gives, but not yet imported: allauth's views are heavy, and wait for a page.
+    path("", ("inbox.pages.account.urls", None, None)),  # type: ignore[arg-type]
 ]
 
 handler400 = "inbox.pages.errors.bad_request"

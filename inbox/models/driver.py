@@ -5,7 +5,13 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DatabaseError,
+    IntegrityError,
+    OperationalError,
+    connections,
+)
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
@@ -34,16 +40,29 @@ def postgres_connection(connection: object) -> "psycopg.Connection[Any] | None":
 
 
 @contextmanager
+def raising_as_django() -> Iterator[None]:
+    """Turns psycopg's errors into Django's, which are the ones that callers catch."""
+    import psycopg
+
+    try:
+        yield
+    except psycopg.IntegrityError as error:
+        raise IntegrityError(error) from error
+    except psycopg.OperationalError as error:
+        raise OperationalError(error) from error
+    except psycopg.DatabaseError as error:
+        raise DatabaseError(error) from error
+
+
+@contextmanager
 def second_connection() -> "Iterator[psycopg.Connection[Any]]":
     """Another to the same PostgreSQL database. Its failures are raised as Django's would be."""
     import psycopg
 
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         first = cursor.connection.info
-    try:
+    with raising_as_django():
         second = psycopg.connect(first.dsn, password=first.password, prepare_threshold=None)
         with closing(second):
             yield second
             second.rollback()
-    except psycopg.OperationalError as error:
-        raise OperationalError(error) from error

@@ -205,7 +205,7 @@ class _Insert:
                 cursor.executemany(self.sql, stored)
             else:
                 copying = cursor.copy(f"COPY {self.target} FROM STDIN")
-                with connection.wrap_database_errors, copying as copy:
+                with driver.raising_as_django(), copying as copy:
                     for row in stored:
                         copy.write_row(row)
 

@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 
-from inbox.models import Agent, Request, prepared
+from inbox.models import Agent, Request, batching, prepared
 from inbox.services.lifecycle import settling
 
 
@@ -73,3 +73,14 @@ def test_postgresql_keeps_only_these_statements_prepared(requests):
 
     assert 'INSERT INTO "inbox_request"' in statements
     assert "marker" not in statements
+
+
+def test_a_repeat_among_batched_inserts_raises_djangos_error(requests):
+    def store_again():
+        stored = list(Request.objects.all())
+        with transaction.atomic(), batching.batch():
+            for request in stored:
+                prepared.insert(request)
+
+    with pytest.raises(IntegrityError):
+        store_again()

@@ -34,6 +34,7 @@ UNDOCUMENTED_ATTRIBUTES = {"cached_col", "concrete_fields", "get_compiler", "ops
 def private_uses(source):
     tree = ast.parse(source)
     own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    own |= {ast.unparse(node.target) for node in ast.walk(tree) if isinstance(node, ast.AnnAssign)}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (one.name for one in node.names if _is_private_module(one.name))

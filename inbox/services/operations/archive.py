@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from django.apps import apps
-from django.apps.registry import Apps
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models.signals import post_migrate
@@ -49,7 +48,7 @@ def write(file: IO[str]) -> int:
     return count
 
 
-def _tables(registry: Apps) -> dict[str, Any]:
+def _tables(registry: Any) -> dict[str, Any]:
     own = registry.get_app_config(_APP).get_models()
     others = (one for one in registry.get_models() if one._meta.label_lower in _OTHER_TABLES)
     return {str(one._meta.model_name): one for one in (*own, *others)}
