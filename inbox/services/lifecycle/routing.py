@@ -167,7 +167,7 @@ def hand_over(request: Request, responder: Responder, to: Person, note: str = ""
     Assignment.objects.create(request=request, person=to, reason=reason, step=request.step)
     request.marks.filter(person=to).delete()  # a snooze would hide it from the one who must act
     everywhere = outbox.addressees(configuration, sorted(route.channels), [to])
-    told = [(channel, person) for channel, person in everywhere if person]
+    told: list[outbox.Addressee] = [(channel, person) for channel, person in everywhere if person]
     told = told or list(outbox.addressees(configuration, route.steps[request.step].channels, [to]))
     outbox.add(outbox.notice(request, *addressee) for addressee in told)
     _reschedule(request, staff_of(request, configuration))

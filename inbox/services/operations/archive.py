@@ -100,7 +100,7 @@ def read_header(lines: Iterator[str]) -> dict[str, Any]:
 
 
 def _migration_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(migrations.__path__))
+    return sorted(one.name for one in pkgutil.iter_modules(migrations.__path__) if not one.ispkg)
 
 
 def _last_applied() -> str:

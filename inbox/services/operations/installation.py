@@ -19,17 +19,35 @@ _RETRY_SECONDS = 0.05
 def prepare() -> None:
     """Migrate, under a lock, and check the secret key. Raises `vault.WrongSecretKey`."""
     with setup_lock():
-        if needs_migrating():
+        if not has_tables():
+            _create_tables()
+            _migrate()
+        elif needs_migrating():
             _check_secret_key()
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            _migrate()
         vault.data_key()
+
+
+def _migrate(*app: str) -> None:
+    call_command("migrate", *app, verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create_tables() -> None:
+    """In one step, which Django records as all the migrations that it replaces.
+
+    It is kept apart from them, or an import could not migrate to the schema of an older export.
+    """
+    settings.MIGRATION_MODULES["inbox"] = "inbox.migrations.new_database"
+    try:
+        _migrate("inbox")
+    finally:
+        del settings.MIGRATION_MODULES["inbox"]
 
 
 def _check_secret_key() -> None:
     """Before migrating, so that a wrong key leaves the database as its release wrote it."""
-    if has_tables():
-        for wrapped in Installation.objects.values_list("data_key", flat=True):
-            vault.unwrap(wrapped)
+    for wrapped in Installation.objects.values_list("data_key", flat=True):
+        vault.unwrap(wrapped)
 
 
 def has_tables() -> bool:

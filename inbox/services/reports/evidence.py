@@ -162,8 +162,8 @@ def _draft(calls: list[PastCall]) -> Draft | None:
     agent, name = calls[0].agent, calls[0].name
     [(names, _)] = Counter(tuple(sorted(call.arguments)) for call in calls).most_common(1)
     alike = [call.arguments for call in calls if call.arguments.keys() == set(names)]
-    when = {one: _condition([arguments[one] for arguments in alike]) for one in names}
-    if None in when.values() or mask_secrets(alike[0]) != alike[0]:
+    when = {one: found for one in names if (found := _condition([call[one] for call in alike]))}
+    if len(when) < len(names) or mask_secrets(alike[0]) != alike[0]:
         return None
     busiest_day = max(Counter[date](call.at.date() for call in calls).values())
     rule = Rule(

@@ -1,0 +1,1 @@
+"""What `installation.prepare` applies to an empty database, in place of most migrations."""
