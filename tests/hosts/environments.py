@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from filelock import FileLock
 
-from tests.support.programs import find_program
+from tests.support.programs import eventually, find_program, locate
 from tests.support.server import ROOT
 
 CLIENT = ROOT / "clients/python"
@@ -21,6 +22,7 @@ _QUIET = {
     "CREWAI_TRACING_ENABLED": "false",
     "DO_NOT_TRACK": "1",
     "OTEL_SDK_DISABLED": "true",
+    "TEMPORAL_VERSION_CHECK_DISABLED": "1",
 }
 
 
@@ -69,3 +71,17 @@ def run(command, home, **variables):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def conda_program(name, package):
+    if found := locate(name):
+        return found
+    if not (micromamba := locate("micromamba")):
+        pytest.skip(f"needs {name}, or micromamba to install it")
+    install = [micromamba, "create", "-q", "-y", "-p", "./env", "-c", "conda-forge", package]
+    return _installed(package, [install]) / "env/bin" / name
+
+
+def first_request(person):
+    """A framework can take long to load, the first time."""
+    return eventually(lambda: person.asked(status="pending"), 120)[0]

@@ -12,11 +12,12 @@ import { checkArguments, checkOfEdits, withTypesOf } from "../arguments.js";
 import { Asker } from "../asker.js";
 import type { AskHuman } from "../client.js";
 import type { NewRequest } from "../creating.js";
-import { AskHumanError, HumanTimeout, invalid } from "../errors.js";
+import { HumanTimeout, invalid } from "../errors.js";
 import { approvalOf } from "../gate.js";
 import { canonical } from "../json.js";
 import { callKey } from "../keys.js";
-import { messageFor, word } from "../results.js";
+import { NotRun, notRunIfRefused } from "../not-run.js";
+import { messageFor } from "../results.js";
 import { type Problem, withDefaults } from "../schemas.js";
 import { deadlineIn } from "../time.js";
 import type { CommonOptions, JsonObject, Request, WaitOptions } from "../types.js";
@@ -182,18 +183,4 @@ export class ToolApprovals<Tools extends ToolSet> {
     if (request.response?.edited) this.#edits.set(call.input as object, messageFor(request));
     return input;
   }
-}
-
-/** The tool must not run. The message tells the model why. */
-class NotRun extends AskHumanError {}
-
-/** What is wrong with this one call goes to the model. An outage or a bad key goes to the host. */
-function notRunIfRefused(error: unknown): never {
-  if (!(error instanceof AskHumanError)) throw error;
-  const { code, statusCode, message: detail } = error;
-  if (code === "unclear_argument") throw new NotRun(word("not_asked", { detail }));
-  const isOfTheCall = statusCode
-    ? [409, 413].includes(statusCode)
-    : code === "invalid" || code === "edit_mismatch";
-  throw isOfTheCall ? new NotRun(word("not_run", { detail })) : error;
 }
