@@ -39,6 +39,8 @@ class Person(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     # When they were last disabled. It outlasts enabling, so older sessions and links stay dead.
     disabled_at = models.DateTimeField(null=True)
+    # Disabled by the identity provider, which a configuration file cannot undo.
+    deprovisioned = models.BooleanField(db_default=False, default=False)
     # Set by a restore, until the operator confirms that they still belong.
     suspended_at = models.DateTimeField(null=True)
     first_answered_at = models.DateTimeField(null=True)

@@ -97,7 +97,7 @@ def inbox(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse
     tabs = triage.tabs_of(viewer)
     entries = tabs[wanted.tab]
     if wanted.is_narrowed:
-        matches = search.matching(wanted.filtered(triage.listed()), wanted.q)
+        matches = search.matching(wanted.filtered(triage.listed(http.user)), wanted.q)
         ids = set(map(str, matches.values_list("pk", flat=True)))
         entries = [entry for entry in entries if entry.id in ids]
     if wanted.q:  # whoever searches is after a particular request

@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from inbox.models import Key
+from inbox.services.accounts import keys
+from tests.company.test_scim import Provider
 from tests.support.vendors.twilio import SHARED_NUMBER
 
 # The identity that a channel's settings allow, and those of the two people below.
@@ -171,6 +174,17 @@ def test_a_disabled_persons_link_and_replies_stop_working(chat, send, agent, new
     assert "disabled" in chat.reply(message, "Approve", chat.a)
     assert client.get(link).status_code == 403
     assert client.post(link, {"approved": True}, "application/json").status_code == 403
+    assert agent.read(request)["status"] == "pending"
+
+
+def test_someone_whom_the_identity_provider_removed_cannot_reply(chat, send, agent):
+    scim = Provider.in_process(keys.issue(None, actor="test", scope=Key.Scope.SCIM))
+    user = scim.add("a@example.com")
+    request, message = send(chat, kind="approval", recipient="a")
+    scim.remove(user)
+
+    assert "disabled" in chat.press(message, 1, chat.a)
+    assert "disabled" in chat.reply(message, "Approve", chat.a)
     assert agent.read(request)["status"] == "pending"
 
 

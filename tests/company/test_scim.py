@@ -200,17 +200,44 @@ def test_a_leaver_can_do_nothing_at_once(
     assert client.get(link).status_code == 200
     client.force_login(person(ANN))
     assert client.get("/").status_code == 200
-    own = Agent.in_process(keys.issue(owners.personal_agent(person(ANN), "cli").name, actor="test"))
-    own.ask()
+    own = Agent.in_process(keys.issue(owners.personal_agent(person(ANN), "cli").name, actor=ANN))
+    orphan = own.ask(recipient="ops")
 
     monkeypatch.setattr(keys, "forget_checked", lambda: None)  # as in any other process
     scim.remove(ann) if is_deleted else scim.change(ann, replace("active", False))
 
     assert own.try_ask().status_code == 401
+    assert Request.objects.get(pk=orphan["id"]).cancellation["by"] == "system"
     assert client.get("/").status_code == 302
     assert client.get(link).status_code == 403
     tick()
     assert may_answer(BOB, request)
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_an_old_file_undoes_nothing_that_the_provider_did(scim, admin, new_person, is_deleted):
+    ann, bob = scim.add(ANN), scim.add(BOB)
+    group = scim.group("Ops", bob)
+    old_file = body_of(admin.get("/api/admin/config"))
+    scim.remove(ann) if is_deleted else scim.change(ann, replace("active", False))
+    scim.change(group, {"op": "remove", "path": "members", "value": members(bob)})
+
+    admin.configure(**old_file)
+    assert (person(ANN).is_active, team("ops")) == (False, [])
+
+    for enabled in (True, False):  # once an admin has let them back, a file decides again
+        new_person(ANN, enabled=enabled)
+    admin.configure(**old_file)
+    assert person(ANN).is_active
+
+
+def test_the_trail_names_only_who_joined_and_left_a_team(scim):
+    ann, bob, new = map(scim.add, (ANN, BOB, NEW))
+    scim.change(scim.group("Ops", ann, bob), replace("members", members(bob, new)))
+
+    detail = Event.objects.filter(type="config.changed").latest("pk").detail
+    assert detail["before"]["teams"] == {"ops": {}}
+    assert detail["after"]["teams"] == {"ops": {"members_added": [NEW], "members_removed": [ANN]}}
 
 
 def test_even_the_last_admin_leaves(scim, new_person):

@@ -225,6 +225,11 @@ class TestOwners:
     def test_its_owner_is_its_requester_whatever_it_says(self, personal, ask, told):
         assert (ask(personal, requested_by=B)["requested_by"], told()) == (A, [B])
 
+    def test_nobody_else_makes_a_key_for_it(self, personal):
+        for more in ({}, {"a2a_recipient": "ops"}):
+            with pytest.raises(Forbidden, match=f"Only {A} can"):
+                keys.issue(personal.name, actor=ADMIN, **more)
+
     def test_it_stops_with_its_owner_for_good(self, personal, new_person):
         personal.ask()
 

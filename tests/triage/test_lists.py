@@ -130,6 +130,24 @@ def test_a_notification_stays_until_each_person_has_read_it(agent, browser_of, o
     assert oncall.listed() == ["question", "first", "second"]
 
 
+@pytest.mark.parametrize("role", ["member", "responder"])
+def test_other_peoples_notifications_do_not_push_out_ones_own(
+    agent, admin, browser_of, oncall, monkeypatch, role
+):
+    monkeypatch.setattr(triage, "NEWEST_NOTIFICATIONS", 1)
+    monkeypatch.setattr(triage, "_OWN_NOTIFICATIONS", 2)
+    me = browser_of(FINANCE, role)
+    admin.configure(routes={"me": private_to(FINANCE), "other": private_to(oncall.person.email)})
+    for text in ("first", "second", "third"):
+        agent.ask(text, kind="notification", recipient="me")
+    for _ in range(2):
+        agent.ask(kind="notification", recipient="other")
+
+    assert me.listed() == me.listed(agent="default") == ["second", "third"]
+    me.post("/notifications/read")
+    assert me.listed() == []
+
+
 def test_a_snooze_is_personal_and_ends_before_the_deadline(agent, tick, browser_of, oncall):
     asked = agent.ask("soon", timeout_seconds=3600)
     assert "4 hours" not in oncall.pane(asked)
@@ -179,7 +197,7 @@ def test_first_run_differs_from_all_clear(agent, browser_of):
 
 @pytest.mark.parametrize(
     ("path", "most"),
-    [("/", 10), ("/history", 6), ("/history?q=refund", 10), ("/requests/{}/pane", 20)],
+    [("/", 11), ("/history", 6), ("/history?q=refund", 10), ("/requests/{}/pane", 20)],
 )
 def test_pages_take_a_fixed_number_of_queries(agent, admin, oncall, path, most):
     def count():

@@ -44,6 +44,9 @@ def issue(
     a token for that alone.
     """
     agent = None if agent_name is None else agent_named(agent_name)
+    # Whoever holds such a key asks in its owner's name.
+    if agent and agent.personal and agent.owner and actor != agent.owner.email:
+        raise Forbidden(f"Only {agent.owner.email} can make a key for their personal agent.")
     key_id = secrets.token_hex(5)
     prefix = A2A_PREFIX if a2a_recipient else "ahk_" if agent else "aht_" if scope else "aha_"
     secret = f"{prefix}{key_id}_{secrets.token_hex(24)}"

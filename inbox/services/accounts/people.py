@@ -84,13 +84,15 @@ def add(entry: PersonEntry, *, actor: str) -> Person:
 def disable(person: Person, *, actor: str) -> None:
     """Even the last admin, since a leaver must not stay. Hold the lock on the installation."""
     _apply([(person, PersonEntry.model_construct(email=person.email, enabled=False))], actor)
+    _write(person, {"deprovisioned": True})
 
 
 def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) -> None:
     """Apply a configuration's `people`.
 
     It covers those whom it added or, with `saw_everyone`, all: such a person is disabled if
-    omitted, unless an admin, and loses the addresses that their entry omits.
+    omitted, unless an admin, and loses the addresses that their entry omits. Without
+    `saw_everyone` it may be out of date, so it brings back nobody whom the provider removed.
     """
     with _changing():
         known = {person.email: person for person in Person.objects.real()}
@@ -98,6 +100,8 @@ def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) 
         changes = []
         for entry in entries:
             person = known.pop(entry.email, None) or _new(entry.email, from_config=True)
+            if person.deprovisioned and not saw_everyone:
+                entry = entry.model_copy(update={"enabled": None})
             stored = addresses.get(person.pk, {})
             omitted = stored.keys() - entry.addresses.keys()
             if omitted and (saw_everyone or person.from_config):
@@ -150,6 +154,8 @@ def _apply(changes: list[tuple[Person, PersonEntry]], actor: str) -> None:
 def _write(person: Person, fields: dict[str, Any]) -> None:
     if fields.get("is_active") is False:
         fields = {**fields, "disabled_at": clock.now()}
+    elif fields.get("is_active"):
+        fields = {**fields, "deprovisioned": False}
     for field, value in fields.items():
         setattr(person, field, value)
     person.save(update_fields=fields if person.pk else None)

@@ -7,7 +7,8 @@ from math import inf
 from typing import Any, Literal, NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from inbox.models import Agent, Assignment, DailyCount, Mark, Person, Request, Role, Vote, clock
 from inbox.models.request import RequestQuerySet
@@ -21,6 +22,8 @@ Tab = Literal["mine", "snoozed", "others"]
 MOST_ROWS = 500  # in one list
 # Unread notifications stay in the inbox while they are among this many; the history has them all.
 NEWEST_NOTIFICATIONS = 500
+# So do this many of those that name a person, for this long, however many others are sent.
+_OWN_NOTIFICATIONS, _OWN_NOTIFICATIONS_AGE = 100, timedelta(days=30)
 _UNCOUNTED = 2000  # how many ended requests the daily counts are allowed to be behind
 _URGENCY_RANKS = {"high": 0, "normal": 1, "low": 2}
 _NOBODY: frozenset[int] = frozenset()
@@ -106,14 +109,28 @@ def _newest_notifications() -> QuerySet[Request]:
     return notifications.order_by("-settled_at")[:NEWEST_NOTIFICATIONS]
 
 
+def _own_unread(person_ids: Collection[int]) -> QuerySet[Assignment, UUID]:
+    named = Assignment.objects.filter(
+        person__in=person_ids,
+        request__kind="notification",
+        request__settled_at__gt=clock.now() - _OWN_NOTIFICATIONS_AGE,
+    )
+    place = Window(RowNumber(), partition_by="person", order_by="-request__settled_at")
+    newest = named.annotate(place=place).filter(place__lte=_OWN_NOTIFICATIONS).values("pk")
+    read = Mark.objects.filter(request=OuterRef("request"), person=OuterRef("person"))
+    unread = Assignment.objects.filter(~Exists(read), pk__in=newest)
+    return unread.values_list("request", flat=True)
+
+
 def _open_and_notified(*columns: str) -> QuerySet[Request, Any]:
     parts = (Request.objects.open(), Request.objects.filter(pk__in=_newest_notifications()))
     return parts[0].values_list(*columns).union(parts[1].values_list(*columns), all=True)
 
 
-def listed() -> RequestQuerySet:
-    """Whatever could be in an inbox: open requests, and the newest notifications."""
-    return Request.objects.filter(pk__in=_open_and_notified("pk"))
+def listed(person: Person) -> RequestQuerySet:
+    """Whatever could be in their inbox: open requests, and the newest notifications."""
+    own = _own_unread([person.pk])
+    return Request.objects.filter(pk__in=_open_and_notified("pk").union(own, all=True))
 
 
 def _people_by_request(rows: QuerySet[Mark] | QuerySet[Vote]) -> dict[UUID, frozenset[int]]:
@@ -125,6 +142,14 @@ def _people_by_request(rows: QuerySet[Mark] | QuerySet[Vote]) -> dict[UUID, froz
 
 def entries(person_ids: Collection[int], ids: Collection[str] | None = None) -> list[Entry]:
     """What is `listed`, or that part of `ids`, with the marks and votes of these people only."""
+    found = _entries(person_ids, ids)
+    if ids is not None:
+        return found
+    older = set(map(str, _own_unread(person_ids))) - {entry.id for entry in found}
+    return found + _entries(person_ids, older)
+
+
+def _entries(person_ids: Collection[int], ids: Collection[str] | None) -> list[Entry]:
     if ids is None:
         found, among = (
             _open_and_notified(*_Columns._fields),
@@ -160,7 +185,7 @@ def _ids_for_member(reader: access.Reader) -> list[str]:
     named = Assignment.objects.filter(person=reader.person_id)
     still_open = named.filter(request__settled_at=None).values_list("request", flat=True)
     notified = named.filter(request__in=_newest_notifications()).values_list("request", flat=True)
-    return list(map(str, still_open.union(notified, all=True)))
+    return list(map(str, still_open.union(notified, _own_unread([reader.person_id]))))
 
 
 def tabs_of(viewer: Viewer) -> dict[Tab, list[Entry]]:

@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from inbox.models import EventType, Installation, prepared
+from inbox.models import DirectoryGroup, EventType, Installation, prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit, vault
@@ -106,11 +106,18 @@ def editing(*, actor: str, on_host: bool = False) -> Iterator[dict[str, Any]]:
         Installation.objects.select_for_update().get()
         draft = config_json.draft(current())
         yield draft
-        save(draft, actor=actor, on_host=on_host)
+        save(draft, actor=actor, on_host=on_host, is_draft=True)
 
 
 @transaction.atomic
-def save(given: object, *, actor: str, on_host: bool = False, based_on: str | None = None) -> None:
+def save(
+    given: object,
+    *,
+    actor: str,
+    on_host: bool = False,
+    based_on: str | None = None,
+    is_draft: bool = False,
+) -> None:
     """Replace the configuration, or refuse it whole. Without `people`, nobody is changed.
 
     `based_on` is the `version()` that an editor started from; a newer one is not overwritten.
@@ -123,6 +130,8 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
     if isinstance(given, dict) and given.get("people") and _is_everyone(given["people"]):
         given = {**given, "people": None}
     config = config_checks.parsed(Config, config_json.reusing(saved.config, given))
+    if based_on is None and not is_draft:
+        config = _with_provisioned_members(config, saved.config)
     config = config_checks.with_accepted_channels(config, saved.config, on_host=on_host)
     config = sso_settings.with_secret(config, saved.config)
     config = config_checks.with_accepted_upstreams(config, saved.config, on_host=on_host)
@@ -134,10 +143,21 @@ def save(given: object, *, actor: str, on_host: bool = False, based_on: str | No
         if "sso" in difference.others:
             sso_settings.write(config, saved.config.sso, actor=actor, on_host=on_host)
         storage.write(saved, config, difference)
-        audit.record(
-            EventType.CONFIG_CHANGED,
-            actor,
-            before=config_json.changed_parts(saved.config, difference),
-            after=config_json.changed_parts(config, difference),
-        )
+        before, after = config_json.both_sides(saved.config, config, difference)
+        audit.record(EventType.CONFIG_CHANGED, actor, before=before, after=after)
         events.announce("access")
+
+
+def _with_provisioned_members(config: Config, saved: Config) -> Config:
+    """A file may be out of date, so it does not choose who is in a group's team."""
+    differing = [
+        name
+        for name, team in config.teams.items()
+        if name in saved.teams and team.members != saved.teams[name].members
+    ]
+    provisioned = DirectoryGroup.objects.filter(team__in=differing).values_list("team", flat=True)
+    kept = {
+        name: config.teams[name].model_copy(update={"members": saved.teams[name].members})
+        for name in provisioned
+    }
+    return config.model_copy(update={"teams": config.teams | kept}) if kept else config

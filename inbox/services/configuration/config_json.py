@@ -70,7 +70,19 @@ def whole(config: Config) -> dict[str, Any]:
     return shown
 
 
-def changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
+def both_sides(
+    old: Config, new: Config, difference: Difference
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A change, for the audit trail. Of a team that stays, it names only who joined and left."""
+    before, after = _changed_parts(old, difference), _changed_parts(new, difference)
+    for name in before["teams"].keys() & after["teams"].keys():
+        was, now = (set(side["teams"][name].pop("members", ())) for side in (before, after))
+        moves = {"members_added": now - was, "members_removed": was - now}
+        after["teams"][name] |= {key: sorted(emails) for key, emails in moves.items() if emails}
+    return before, after
+
+
+def _changed_parts(config: Config, difference: Difference) -> dict[str, Any]:
     """One side of a change. Only among rules does the order decide anything."""
     touched = difference.upstreams.touched()
     servers = {

@@ -15,6 +15,7 @@ from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from inbox.models import (
+    Agent,
     Assignment,
     ChannelState,
     Delivery,
@@ -30,7 +31,15 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
 from inbox.services.configuration.config_schema import Config, Rule
-from inbox.services.lifecycle import approvals, faults, grants, readdressing, rerouting, route_copy
+from inbox.services.lifecycle import (
+    approvals,
+    faults,
+    grants,
+    readdressing,
+    rerouting,
+    route_copy,
+    settling,
+)
 from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
@@ -69,6 +78,10 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             approvals.limit_lifetimes(lifetime)
         channels = frozenset(difference.channels.touched())
         changed_people = _changed_people(last_event)
+        if count := _withdraw_for_leavers(changed_people, actor):
+            effects.append(
+                f"{count} open request{pluralize(count)} of personal agents will be withdrawn."
+            )
         readdressed = readdressing.supersede_shared(before, after, channels)
         readdressed |= readdressing.revoke_personal(before, changed_people)
         change = Change(
@@ -164,6 +177,23 @@ def _changed_people(last_event: int) -> dict[str, set[str]]:
         if event_type in types:
             changed.setdefault(detail["email"], set()).update(detail.keys() - {"email"})
     return changed
+
+
+def _withdraw_for_leavers(changed: dict[str, set[str]], actor: str) -> int:
+    """Their personal agents have stopped, so nobody would hear an answer."""
+    emails = [email for email, fields in changed.items() if "is_active" in fields]
+    stopped = Agent.objects.filter(personal=True, owner__email__in=emails, owner__is_active=False)
+    theirs = Request.objects.open().filter(agent__in=stopped).order_by("pk")
+    ids = list(theirs.values_list("pk", flat=True))
+
+    def withdraw(request_id: UUID) -> None:
+        with suppress(settling.Ended):
+            reason = "The agent's owner was disabled."
+            settling.cancel(settling.current(request_id), by="system", actor=actor, reason=reason)
+
+    for request_id in ids:
+        faults.attempt(request_id, withdraw)
+    return len(ids)
 
 
 def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:

@@ -1,0 +1,13 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("inbox", "0023_assignments_by_person")]
+
+    operations = [
+        migrations.AddField(
+            model_name="person",
+            name="deprovisioned",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+    ]
