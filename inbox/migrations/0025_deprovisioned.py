@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0023_assignments_by_person")]
+    dependencies = [("inbox", "0024_list_sessions")]
 
     operations = [
         migrations.AddField(
