@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 
+from askhuman import wire
 from inbox.services.lifecycle import reading, sending_back
 from inbox.services.lifecycle.access import Responder
 from tests.support.callers import body_of
@@ -52,7 +53,7 @@ def test_it_reaches_the_service_on_a_data_directory(service):
 def test_a_call_that_is_too_large_is_denied_with_the_cause(variables):
     output = json.loads(hook("gemini", call_of("gemini", text="x" * 2**22), **variables).stdout)
     assert output["decision"] == "deny"
-    assert "over the limit" in output["reason"]
+    assert f"over the limit of {wire.MAX_BODY_BYTES >> 20} MB" in output["reason"]
 
 
 def test_what_is_not_the_service_allows_nothing(sink):
@@ -106,3 +107,10 @@ def test_a_waiting_hook_outlasts_a_restart_of_the_service(new_service, start):
     service.admin.answer(request, approved=True)
     assert json.loads(done().stdout) == {"decision": "allow"}
     assert len(service.admin.requests()) == 1
+
+
+@pytest.mark.slow
+def test_it_starts_an_embedded_engine_when_told_to(tmp_path):
+    (config := tmp_path / "config.json").write_text(json.dumps({"rules": ALLOW}))
+    options = ["--mode", "embedded", "--data-dir", tmp_path / "data"]
+    assert hook("codex", call_of("codex"), *options, ASKHUMAN_CONFIG=str(config)).stdout == "{}\n"

@@ -18,6 +18,7 @@ from askhuman.transport.stored_login import variable
 
 DEFAULT_TIMEOUT = 600
 MAX_TIMEOUT = 86400
+MAX_BYTES = 1024 * 1024  # as wire.MAX_BODY_BYTES, which is too slow to load
 _SPARE_SECONDS = 15  # kept back from the hook's time-out, for starting up and withdrawing
 _RETRY_SECONDS = 5  # until a person has been asked; after that, an outage is sat out
 _POLL_SECONDS = 55  # under the 60 s after which proxies commonly hang up
@@ -82,6 +83,8 @@ class _Call:
             # Not sys.stdin, whose lock a daemon thread must not hold when the program ends.
             with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
                 self._input = stdin.readall()
+            if len(self._input) > MAX_BYTES:  # the service would hang up before it could say so
+                raise AskHumanError(f"The call is over the limit of {MAX_BYTES >> 20} MB.")
             self._connection = Connection(mode, data_dir)
             return self._wait()
         except Exception as error:
