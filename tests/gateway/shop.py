@@ -13,6 +13,7 @@ import uvicorn
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from sse_starlette import EventSourceResponse
 from starlette.responses import PlainTextResponse
 
 SECRET = "Bearer shop-secret-4711"
@@ -77,6 +78,8 @@ def guarded(application):
         given = dict(scope.get("headers", ())).get(b"authorization", b"").decode()
         if scope["type"] == "http" and given != SECRET:
             return await PlainTextResponse(f"Not {given}.", 401)(scope, receive, send)
+        if b"charset" in dict(scope.get("headers", ())).get(b"content-type", b""):
+            return await PlainTextResponse("Only UTF-8.", 415)(scope, receive, send)
         return await application(scope, receive, send)
 
     return guard
@@ -85,6 +88,7 @@ def guarded(application):
 if __name__ == "__main__":
     shop = new_server(Path(sys.argv[1]))
     if sys.argv[2:]:
+        EventSourceResponse.DEFAULT_PING_INTERVAL = 1  # shorter than any time-out, as in real use
         uvicorn.run(guarded(shop.streamable_http_app()), port=int(sys.argv[2]), log_level="error")
     else:
         asyncio.run(serve_stdio(shop))

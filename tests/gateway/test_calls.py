@@ -2,7 +2,12 @@
 
 import pytest
 
+from inbox.models import CallNote, Role
+from inbox.services.accounts import keys, owners
+from inbox.services.configuration.upstreams import Upstream
+from inbox.services.intake import calls
 from inbox.services.lifecycle import presence
+from inbox.services.operations import restoring, timers
 from tests.gateway.rig import rule
 from tests.support.callers import body_of
 
@@ -90,3 +95,24 @@ def test_a_schema_that_cannot_be_used_costs_only_the_editing(agent):
 
 def test_a_question_with_no_action_is_refused(agent):
     assert "action is required" in agent.post("/v1/calls", json={"question": "Hm?"}).text
+
+
+def test_a_call_that_was_half_done_does_not_go_on_after_a_restore(agent):
+    caller = keys.agent_named(agent.name)
+    calls.keep_note(caller, "sequel", {"key": "spent"})
+    restoring.make_safe(actor="test")
+    assert calls.take_note(caller, "sequel") is None
+
+
+def test_the_arguments_of_an_abandoned_call_are_not_kept(agent, tick):
+    calls.keep_note(keys.agent_named(agent.name), "sequel", {"request": "arguments"})
+    tick(7201)
+    timers.tidy()
+    assert not CallNote.objects.exists()
+
+
+def test_an_auditors_agent_reaches_no_server_that_is_not_opened_to_it_by_name(new_person):
+    own = owners.personal_agent(new_person("user@example.com"), "Chat")
+    own.owner.role = Role.AUDITOR
+    assert not Upstream(url="", open_to_members=True).is_open_to(own)
+    assert Upstream(url="", agents=[own.name]).is_open_to(own)

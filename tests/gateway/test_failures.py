@@ -118,6 +118,27 @@ def test_what_an_upstream_might_misread_is_refused(session, caller, shop, body):
     assert (reply.status_code, "error" in reply.json(), shop.ran()) == (400, True, [])
 
 
+def test_a_host_cannot_choose_how_the_upstream_decodes_a_message(session, caller):
+    """Express reads `tools/+AGM-all` as `tools/call`, if it is told that the body is UTF-7."""
+    headers = {**session, "Content-Type": "application/json; charset=utf-7"}
+    assert "refund" in caller.post("/mcp/shop", json=message("tools/list"), headers=headers).text
+
+
+def test_a_paused_agent_can_connect_but_neither_read_nor_run(session, service, caller, shop):
+    def reply_to(method, **params):
+        return caller.post("/mcp/shop", json=message(method, **params), headers=session).text
+
+    service.admin.post(f"/api/admin/agents/{caller.name}/pause")
+    try:
+        assert "refund" in reply_to("tools/list")
+        assert "has been paused" in reply_to("resources/read", uri="shop://orders")
+        assert "has been paused" in reply_to("tools/call", name="look")
+    finally:
+        service.admin.post(f"/api/admin/agents/{caller.name}/resume")
+    assert "has been paused" not in reply_to("resources/read", uri="shop://orders")
+    assert shop.ran() == []
+
+
 def test_a_session_and_a_server_are_only_for_their_own_agents(session, hosted, service, caller):
     listing, other = message("tools/list"), service.agent
     assert other.post("/mcp/shop", json=listing, headers=session).status_code == 404

@@ -1,6 +1,7 @@
 """Relays one HTTP exchange between a host and an upstream."""
 
 import hmac
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,12 +23,18 @@ from inbox.protocols.gateway.upstream import EVENTS, JSON, Part
 from inbox.runtime import threads
 from inbox.services.common import vault
 from inbox.services.common.errors import NotFound
+from inbox.services.configuration import config
 from inbox.services.configuration.upstreams import Upstream
 from inbox.services.intake import calls
+from inbox.services.lifecycle import pausing
 
 _SESSION = "mcp-session-id"
 _PARAMETER = "mcp-param-"
-_PASSED_ON = ("accept", "content-type", "last-event-id", "traceparent", "tracestate")
+_PASSED_ON = ("accept", "last-event-id", "traceparent", "tracestate")
+# Enough for a paused agent's host to stay connected, and to stop what is running.
+_OPEN_WHILE_PAUSED = re.compile(
+    r"initialize|server/discover|ping|logging/setLevel|subscriptions/listen|.*/(list|cancel)"
+)
 
 
 class Host:
@@ -107,6 +114,7 @@ class Relay:
             await threads.quick.run(calls.keep_note, self._agent, self._cancel_key(cancelled), {})
         request_id = message.get("id") if message else None
         try:
+            await self._check_running(message or {})
             async with upstream.exchange(self._settings, method, self._headers, message) as got:
                 if session := got.headers.get(_SESSION):
                     self._host.headers[_SESSION] = self._hosts_session(session)
@@ -117,10 +125,18 @@ class Relay:
                         await self._host.event(chunk)
                     return await self._host.end()
                 return await self._pass_body(got, request_id)
+        except pausing.Paused as paused:
+            refusal = messages.error(request_id, types.INTERNAL_ERROR, paused.detail)
+            return await self._host.reply(refusal)
         except UpstreamFailed as failure:
             if self._host.is_streaming and request_id is None:
                 return await self._host.end()
             return await self._host.reply(self._error(request_id, str(failure)), 502)
+
+    async def _check_running(self, message: JsonObject) -> None:
+        is_request = "id" in message and "method" in message
+        if is_request and not _OPEN_WHILE_PAUSED.fullmatch(message["method"]):
+            await threads.quick.run(lambda: pausing.check_running(self._agent, config.current()))
 
     async def _pass_body(self, got: aiohttp.ClientResponse, request_id: object) -> None:
         for name in ("allow", "retry-after"):
@@ -162,7 +178,7 @@ class Relay:
             headers |= messages.routing_headers(message, admitted.tool)
         patience, can_resume = self._settings.timeout_seconds, False
         async with upstream.exchange(self._settings, "POST", headers, message, patience) as got:
-            async for part in upstream.parts(got):
+            async for part in upstream.parts(got, patience):
                 can_resume = can_resume or bool(part.event_id)
                 if self._host.is_done:
                     continue  # read to the end, so that the connection can be used again
@@ -194,7 +210,7 @@ class Relay:
 
     async def ask_upstream(self, request: JsonObject) -> JsonObject:
         kept = (_SESSION, "mcp-protocol-version")
-        headers = {"accept": f"{JSON}, {EVENTS}", "content-type": JSON}
+        headers = {"accept": f"{JSON}, {EVENTS}"}
         headers |= messages.routing_headers(request)
         headers |= {name: self._headers[name] for name in kept if name in self._headers}
         async with upstream.exchange(self._settings, "POST", headers, request) as got:

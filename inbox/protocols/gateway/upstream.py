@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -54,12 +55,15 @@ async def exchange(
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """The response. A failure to get or read it is an UpstreamFailed, which never names the URL."""
     url, credentials = upstreams.destination(upstream)
+    # Never the host's own type: with a charset such as UTF-7, the upstream would read another
+    # message than the one that was checked.
+    body_type = {} if message is None else {"content-type": JSON}
     try:
         async with _session(asyncio.get_running_loop()).request(
             method,
             url,
             data=None if message is None else aiohttp.BytesPayload(to_json(message)),
-            headers={**headers, **credentials},
+            headers={**headers, **body_type, **credentials},
             allow_redirects=False,
             proxy=network.proxy_for(url),
             timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=patience),
@@ -112,15 +116,27 @@ class Part:
         return cls(raw, _parsed(data), event_id)
 
 
-async def parts(response: aiohttp.ClientResponse) -> AsyncIterator[Part]:
-    """In time linear in their size. A body that is not JSON gives a part with no message."""
+async def parts(
+    response: aiohttp.ClientResponse, patience: float | None = None
+) -> AsyncIterator[Part]:
+    """In time linear in their size. A body that is not JSON gives a part with no message.
+
+    A server goes on sending keep-alives while its tool hangs, so those count as silence.
+    """
     is_stream = response.content_type == EVENTS
     unread = bytearray()
+    heard_at, asked_host = time.monotonic(), False
     async for chunk in response.content.iter_any():
         searched = max(len(unread) - 2, 0)
         unread += chunk
         while is_stream and (end := _BLANK_LINE.search(unread, searched)):
-            yield Part.from_event(bytes(unread[: end.end()]))
+            part = Part.from_event(bytes(unread[: end.end()]))
+            yield part
+            if part.message:
+                # Then it may be waiting for the host's user.
+                heard_at, asked_host = time.monotonic(), "id" in part.message
+            elif patience and not asked_host and time.monotonic() - heard_at > patience:
+                raise aiohttp.SocketTimeoutError
             del unread[: end.end()]
             searched = 0
         if len(unread) > _MOST_BYTES:

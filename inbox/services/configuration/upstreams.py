@@ -45,9 +45,12 @@ class Upstream(wire.Input):
     def is_open_to(self, agent: Agent) -> bool:
         if self.agents is not None:
             return agent.name in self.agents
-        # Anyone who signs in may be a member, and would approve their own agent's calls.
-        is_members = agent.personal and agent.owner is not None and agent.owner.role == Role.MEMBER
-        return self.open_to_members or not is_members
+        if not agent.personal or agent.owner is None:
+            return True
+        if agent.owner.role == Role.MEMBER:
+            # Anyone who signs in may be a member, and would approve their own agent's calls.
+            return self.open_to_members
+        return agent.owner.role != Role.AUDITOR
 
 
 def _masked_url(url: str) -> str:

@@ -122,8 +122,11 @@ def _release(request: Request) -> None:
 
 def keep_note(agent: Agent, key: str, note: dict[str, Any]) -> None:
     """Leave word for whichever web process next sees this call."""
-    CallNote.objects.filter(created_at__lt=clock.after(-_NOTE_SECONDS)).delete()
     CallNote.objects.create(agent=agent, key=key, note=note)
+
+
+def drop_old_notes() -> None:
+    CallNote.objects.filter(created_at__lt=clock.after(-_NOTE_SECONDS)).delete()
 
 
 def take_note(agent: Agent, key: str) -> dict[str, Any] | None:

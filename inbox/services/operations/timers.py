@@ -18,6 +18,7 @@ from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
+from inbox.services.intake import calls
 from inbox.services.lifecycle import attachments, changes, faults, routing, settling
 from inbox.services.operations import retention, rota_feeds
 from inbox.services.reports import daily_counts
@@ -48,6 +49,7 @@ def tidy() -> None:
     _tidied_at = now = clock.now()
     Throttle.objects.filter(ends_at__lt=now).delete()
     SignInLink.objects.filter(expires_at__lt=now).delete()
+    calls.drop_old_notes()
     Delivery.objects.filter(request=None, finished_at__lt=now - timedelta(days=30)).delete()
 
 
