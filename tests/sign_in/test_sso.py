@@ -79,6 +79,20 @@ def test_people_are_known_by_subject_and_not_by_address(provider):
     assert "connected to another account" in provider.sign_in(NEW, sub="successor").last.text
 
 
+def test_a_leaver_who_is_provisioned_again_signs_in_to_their_new_account(provider):
+    directory = Directory.in_process(keys.issue(None, actor="test", scope=Key.Scope.SCIM))
+    user = directory.add(NEW)
+    provider.sign_in(NEW, groups=["it"])
+    directory.remove(user)
+    assert not is_signed_in(provider.sign_in(NEW))
+
+    directory.add(NEW)
+
+    assert not is_signed_in(provider.sign_in("elsewhere@example.com", sub=f"id-of-{NEW}"))
+    assert is_signed_in(provider.sign_in(NEW))
+    assert standing(NEW) == ("member", set())
+
+
 @pytest.mark.parametrize(
     ("claims", "cause"),
     [

@@ -120,7 +120,15 @@ def is_connected(sso: Sso, person: Person) -> bool:
 
 def _account(sso: Sso, identity: Identity) -> SocialAccount | None:
     accounts = SocialAccount.objects.select_related("user")
-    return accounts.filter(provider=sso.issuer, uid=identity.subject).first()
+    account = accounts.filter(provider=sso.issuer, uid=identity.subject).first()
+    return None if account and _has_started_afresh(account.user, identity) else account
+
+
+def _has_started_afresh(earlier: Person, identity: Identity) -> bool:
+    """Whether they left, and have since been provisioned again with a new account."""
+    if earlier.is_active or not earlier.email.endswith(".invalid"):
+        return False
+    return Person.objects.real().filter(email=identity.email, is_active=True).exists()
 
 
 def _is_current(account: SocialAccount, grants: _Grants) -> bool:
@@ -160,6 +168,7 @@ def _connect(
         proof = _proof_of_ownership(sso, _admitted(person), signed_in)
     detail: dict[str, Any] = {"email": email, "subject": identity.subject, "proof": proof}
     audit.record(EventType.SSO_CONNECTED, actor, **detail)
+    SocialAccount.objects.filter(provider=sso.issuer, uid=identity.subject).delete()
     return SocialAccount.objects.create(
         user=person,
         provider=sso.issuer,
