@@ -1,8 +1,8 @@
 /** Keeps an action's arguments the same from the call, through the person, to the run. */
 
-import type { Check } from "./corrections.js";
 import { AskHumanError, invalid } from "./errors.js";
 import { isPlainObject, stringify } from "./json.js";
+import type { Check } from "./operations/corrections.js";
 import type { JsonObject } from "./types.js";
 
 const PLACE = "action.arguments";

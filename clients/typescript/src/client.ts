@@ -1,21 +1,22 @@
-import { wait } from "./answers.js";
-import { createBatch, outcomes } from "./batches.js";
+import { wait } from "./operations/answers.js";
+import { createBatch, outcomes } from "./operations/batches.js";
 import {
   conversationPath,
   type MessagesOptions,
   messages,
   say,
   transcript,
-} from "./conversations.js";
-import { asked, create, upload } from "./creating.js";
+} from "./operations/conversations.js";
+import { asked, create, upload } from "./operations/creating.js";
 import {
   type Approval,
   type AuthorizeOptions,
   authorize,
   type GateOptions,
   gated,
-} from "./gate.js";
-import { redeem } from "./redeeming.js";
+} from "./operations/gate.js";
+import { redeem } from "./operations/redeeming.js";
+import { approvalIn, outcome } from "./operations/waiting.js";
 import { deadlineIn } from "./time.js";
 import { type ClientOptions, requestPath, Transport } from "./transport.js";
 import type {
@@ -43,7 +44,6 @@ import type {
   WaitOptions,
   Wire,
 } from "./types.js";
-import { approvalIn, outcome } from "./waiting.js";
 
 const ATTEMPT_SECONDS = 30;
 

@@ -1,7 +1,7 @@
 export { AskHuman, type CancelOptions, type Gated } from "./client.js";
-export type { MessagesOptions } from "./conversations.js";
 export { AskHumanError, HumanCancelled, HumanRejected, HumanTimeout } from "./errors.js";
-export type { Approval, AuthorizeOptions, GateOptions } from "./gate.js";
+export type { MessagesOptions } from "./operations/conversations.js";
+export type { Approval, AuthorizeOptions, GateOptions } from "./operations/gate.js";
 export type { ToolResult } from "./results.js";
 export type { StandardSchema } from "./schemas.js";
 export {

@@ -1,11 +1,11 @@
 /** The four tools that let any model ask a person. */
 
 import type { AskHuman } from "./client.js";
-import { create, type NewRequest } from "./creating.js";
 import { AskHumanError, invalid } from "./errors.js";
 import { ASK_SECONDS, DEFINITIONS, WAITING_DESCRIPTION } from "./generated/tools.js";
 import { intentOf } from "./intents.js";
 import { callKey } from "./keys.js";
+import { create, type NewRequest } from "./operations/creating.js";
 import { errorResult, resultFor, type ToolResult } from "./results.js";
 import { deadlineIn } from "./time.js";
 import { type Call, requestPath } from "./transport.js";

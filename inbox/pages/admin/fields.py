@@ -143,7 +143,7 @@ class LocalMomentField(forms.CharField):
 
 
 class TimeZoneField(forms.CharField):
-    """static/js/time-zones.js suggests them, and starts with the device's."""
+    """static/js/admin/time-zones.js suggests them, and starts with the device's."""
 
     widget = forms.TextInput(attrs={"list": "time-zones", "spellcheck": "false"})
 
@@ -158,7 +158,7 @@ class TimeZoneField(forms.CharField):
 
 
 class _Picker(forms.Widget):
-    """What is chosen, and a box to find more in. static/js/admin-picker.js suggests them.
+    """What is chosen, and a box to find more in. static/js/admin/picker.js suggests them.
 
     What is left typed in the box is sent too, so whole names can be pasted.
     """

@@ -9,14 +9,14 @@ import {
   type ToolSet,
 } from "ai";
 import { checkArguments, checkOfEdits, withTypesOf } from "../arguments.js";
-import { Asker } from "../asker.js";
 import type { AskHuman } from "../client.js";
-import type { NewRequest } from "../creating.js";
 import { HumanTimeout, invalid } from "../errors.js";
-import { approvalOf } from "../gate.js";
 import { canonical } from "../json.js";
 import { callKey } from "../keys.js";
 import { NotRun, notRunIfRefused } from "../not-run.js";
+import { Asker } from "../operations/asker.js";
+import type { NewRequest } from "../operations/creating.js";
+import { approvalOf } from "../operations/gate.js";
 import { messageFor } from "../results.js";
 import { type Problem, withDefaults } from "../schemas.js";
 import { deadlineIn } from "../time.js";

@@ -1,10 +1,10 @@
 /** LangGraph.js: a node pauses its graph until a person has decided. */
 
-import { Asker } from "../asker.js";
 import type { AskHuman } from "../client.js";
 import { HumanTimeout, invalid } from "../errors.js";
-import { type Approval, type AuthorizeOptions, approvalOf } from "../gate.js";
 import { callKey } from "../keys.js";
+import { Asker } from "../operations/asker.js";
+import { type Approval, type AuthorizeOptions, approvalOf } from "../operations/gate.js";
 import { isJsonSchema, jsonSchemaOf, withDefaults } from "../schemas.js";
 import type { WaitOptions } from "../types.js";
 

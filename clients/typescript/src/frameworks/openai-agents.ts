@@ -1,12 +1,12 @@
 /** The OpenAI Agents SDK: a person behind `needsApproval`. */
 
-import { Asker } from "../asker.js";
 import type { AskHuman } from "../client.js";
 import { HumanTimeout, invalid } from "../errors.js";
-import { approvalOf } from "../gate.js";
 import { parse } from "../json.js";
 import { callKey } from "../keys.js";
 import { NotRun, notRunIfRefused } from "../not-run.js";
+import { Asker } from "../operations/asker.js";
+import { approvalOf } from "../operations/gate.js";
 import { messageFor } from "../results.js";
 import { withDefaults } from "../schemas.js";
 import type { CommonOptions, JsonObject } from "../types.js";

@@ -1,13 +1,13 @@
 /** Sees a request through to an answer that the agent can use. */
 
+import { AskHumanError } from "../errors.js";
+import { callKey } from "../keys.js";
+import { onStopping } from "../shutdown.js";
+import { deadlineIn, now } from "../time.js";
+import { requestPath, type Transport } from "../transport.js";
+import type { Request, WaitOptions } from "../types.js";
 import { after, type Check, problemsWith, questionAgain } from "./corrections.js";
 import { create, type NewRequest } from "./creating.js";
-import { AskHumanError } from "./errors.js";
-import { callKey } from "./keys.js";
-import { onStopping } from "./shutdown.js";
-import { deadlineIn, now } from "./time.js";
-import { requestPath, type Transport } from "./transport.js";
-import type { Request, WaitOptions } from "./types.js";
 import { outcome } from "./waiting.js";
 
 const REVISING_SECONDS = 600;

@@ -1,4 +1,4 @@
-import { startPicker } from "./admin-picker.js";
+import { startPicker } from "./picker.js";
 import { startTimeZones } from "./time-zones.js";
 
 // A page that shows a new key answers a POST. Reloading it must not make a second key.

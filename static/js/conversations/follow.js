@@ -1,7 +1,7 @@
 // Keeps a page current by asking for it again; the server holds the call until it has changed.
 
-import { person } from "./drafts.js";
-import { pause } from "./sending.js";
+import { person } from "../drafts.js";
+import { pause } from "../sending.js";
 
 const PATIENCE_MS = 20_000;
 const PAUSE_MS = 100;

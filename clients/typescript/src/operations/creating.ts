@@ -1,11 +1,11 @@
 /** Sends a question, and the files that go with it. */
 
-import { checkArguments } from "./arguments.js";
-import { invalid } from "./errors.js";
-import { MAX_ATTACHMENT_BYTES } from "./generated/limits.js";
-import { jsonSchemaOf } from "./schemas.js";
-import { type Call, type Transport, variable } from "./transport.js";
-import type { Attachment, CallOptions, CreateOptions, Request, Upload } from "./types.js";
+import { checkArguments } from "../arguments.js";
+import { invalid } from "../errors.js";
+import { MAX_ATTACHMENT_BYTES } from "../generated/limits.js";
+import { jsonSchemaOf } from "../schemas.js";
+import { type Call, type Transport, variable } from "../transport.js";
+import type { Attachment, CallOptions, CreateOptions, Request, Upload } from "../types.js";
 
 export type NewRequest = CreateOptions & { question: string };
 

@@ -1,10 +1,10 @@
 /** Asks many questions in one call, and waits for them all. */
 
+import { invalid } from "../errors.js";
+import { deadlineIn, now } from "../time.js";
+import { requestPath, type Transport } from "../transport.js";
+import type { BatchItem, CallOptions, Request, WaitOptions, Wire } from "../types.js";
 import { bodyOf } from "./creating.js";
-import { invalid } from "./errors.js";
-import { deadlineIn, now } from "./time.js";
-import { requestPath, type Transport } from "./transport.js";
-import type { BatchItem, CallOptions, Request, WaitOptions, Wire } from "./types.js";
 import { outcome } from "./waiting.js";
 
 export async function createBatch(

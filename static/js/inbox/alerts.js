@@ -1,6 +1,6 @@
 // Tells of arrivals: always to a screen reader, and on the desktop if the person asked for that.
 
-import { toast } from "./toast.js";
+import { toast } from "../toast.js";
 
 const SETTING = "askhuman.alerts";
 const button = document.getElementById("alerts");

@@ -1,7 +1,7 @@
 // The list of requests. Rows come and go one by one, and the selected row stays where it is.
 
-import { get, parse } from "./server.js";
-import { showTimes } from "./time.js";
+import { get, parse } from "../server.js";
+import { showTimes } from "../time.js";
 
 const byId = (id) => document.getElementById(id);
 const items = () => [...byId("rows").children];

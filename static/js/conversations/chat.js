@@ -1,10 +1,10 @@
 // One conversation, live. What arrives never wipes a draft or takes the place of what is being read.
 
-import * as cards from "./card.js";
+import * as cards from "../card.js";
+import * as drafts from "../drafts.js";
+import { pause } from "../sending.js";
 import * as composer from "./composer.js";
-import * as drafts from "./drafts.js";
 import { follow } from "./follow.js";
-import { pause } from "./sending.js";
 
 const NEAR_END_PX = 100;
 const ARRIVAL_MS = 700;

@@ -1,17 +1,17 @@
 // The split view: joins the list, the open request, the URL and the socket.
 // Every link and form here also works without it.
 
+import * as cards from "../card.js";
+import * as drafts from "../drafts.js";
+import * as sending from "../sending.js";
+import { accepted, complain } from "../server.js";
+import { toast, toastAbout } from "../toast.js";
+import { takesText } from "../typed.js";
 import { announce } from "./alerts.js";
-import * as cards from "./card.js";
-import * as drafts from "./drafts.js";
 import * as keys from "./keys.js";
 import * as list from "./list.js";
 import { connect } from "./live.js";
 import * as pane from "./pane.js";
-import * as sending from "./sending.js";
-import { accepted, complain } from "./server.js";
-import { toast, toastAbout } from "./toast.js";
-import { takesText } from "./typed.js";
 
 const TYPING_PAUSE_MS = 200;
 const REFRESH_MS = 1000;

@@ -1,7 +1,7 @@
 // Keyboard shortcuts. No single key sends an answer.
 
+import { takesText } from "../typed.js";
 import * as pane from "./pane.js";
-import { takesText } from "./typed.js";
 
 const SETTING = "askhuman.singleKeysOff";
 const CHORD_MS = 1500;

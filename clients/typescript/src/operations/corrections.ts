@@ -1,12 +1,12 @@
 /** Sends an answer back for correction when the agent's own types refuse it. */
 
+import { AskHumanError } from "../errors.js";
+import { CORRECTIONS } from "../generated/tools.js";
+import { canonical, isPlainObject } from "../json.js";
+import { callKey } from "../keys.js";
+import { objectOf, type Problem } from "../schemas.js";
+import type { JsonObject, Request } from "../types.js";
 import type { NewRequest } from "./creating.js";
-import { AskHumanError } from "./errors.js";
-import { CORRECTIONS } from "./generated/tools.js";
-import { canonical, isPlainObject } from "./json.js";
-import { callKey } from "./keys.js";
-import { objectOf, type Problem } from "./schemas.js";
-import type { JsonObject, Request } from "./types.js";
 
 const { LEAD, END, MAX_TRIES, LEAST_SECONDS, MAX_LISTED, MAX_MESSAGE_CHARACTERS } = CORRECTIONS;
 

@@ -1,13 +1,13 @@
 /** Lets an action run only as it was approved, and only once. */
 
-import { checkArguments, checkOfEdits, withTypesOf } from "./arguments.js";
+import { checkArguments, checkOfEdits, withTypesOf } from "../arguments.js";
+import { invalid } from "../errors.js";
+import { callKey } from "../keys.js";
+import { forEditing, isJsonSchema, jsonSchemaOf, validatorOf, withDefaults } from "../schemas.js";
+import type { Transport } from "../transport.js";
+import type { Answer, CommonOptions } from "../types.js";
 import { Asker } from "./asker.js";
-import { invalid } from "./errors.js";
-import { callKey } from "./keys.js";
 import { redeem } from "./redeeming.js";
-import { forEditing, isJsonSchema, jsonSchemaOf, validatorOf, withDefaults } from "./schemas.js";
-import type { Transport } from "./transport.js";
-import type { Answer, CommonOptions } from "./types.js";
 import { answerOf, approvalIn } from "./waiting.js";
 
 export interface AuthorizeOptions extends CommonOptions {

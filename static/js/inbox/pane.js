@@ -1,11 +1,11 @@
 // The open request. Nothing but the person's own action puts another in its place.
 
-import { interrupt } from "./attention.js";
-import * as cards from "./card.js";
-import * as drafts from "./drafts.js";
-import { call, get, Refused } from "./server.js";
-import { showTimes } from "./time.js";
-import { toast } from "./toast.js";
+import { interrupt } from "../attention.js";
+import * as cards from "../card.js";
+import * as drafts from "../drafts.js";
+import { call, get, Refused } from "../server.js";
+import { showTimes } from "../time.js";
+import { toast } from "../toast.js";
 
 const pane = document.getElementById("pane");
 const { root } = document.getElementById("split").dataset;

@@ -1,9 +1,9 @@
 /** Waits for a request to end, and says what its ending means. */
 
-import { AskHumanError, HumanCancelled, HumanRejected, HumanTimeout } from "./errors.js";
-import { deadlineIn, now, pause } from "./time.js";
-import { LEAST_POLL_SECONDS, requestPath, type Transport, Unavailable } from "./transport.js";
-import type { Answer, Request, WaitOptions } from "./types.js";
+import { AskHumanError, HumanCancelled, HumanRejected, HumanTimeout } from "../errors.js";
+import { deadlineIn, now, pause } from "../time.js";
+import { LEAST_POLL_SECONDS, requestPath, type Transport, Unavailable } from "../transport.js";
+import type { Answer, Request, WaitOptions } from "../types.js";
 
 export async function outcome(
   transport: Transport,

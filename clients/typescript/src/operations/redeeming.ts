@@ -1,10 +1,10 @@
 /** Spends an approval on the action that is about to run. */
 
-import { checkArguments } from "./arguments.js";
-import { AskHumanError } from "./errors.js";
-import { canonical, parse, parseVerbatim, stringify } from "./json.js";
-import { requestPath, type Transport } from "./transport.js";
-import type { KeyedOptions, Request } from "./types.js";
+import { checkArguments } from "../arguments.js";
+import { AskHumanError } from "../errors.js";
+import { canonical, parse, parseVerbatim, stringify } from "../json.js";
+import { requestPath, type Transport } from "../transport.js";
+import type { KeyedOptions, Request } from "../types.js";
 
 export async function redeem(
   transport: Transport,

@@ -1,11 +1,11 @@
 /** Gives a request's answer, in the agent's own type if its form has one. */
 
+import { HumanTimeout } from "../errors.js";
+import { isJsonSchema, validatorOf } from "../schemas.js";
+import { type Transport, Unavailable } from "../transport.js";
+import type { Answer, FormOptions, Request, WaitOptions } from "../types.js";
 import { Asker } from "./asker.js";
 import { mismatch } from "./corrections.js";
-import { HumanTimeout } from "./errors.js";
-import { isJsonSchema, validatorOf } from "./schemas.js";
-import { type Transport, Unavailable } from "./transport.js";
-import type { Answer, FormOptions, Request, WaitOptions } from "./types.js";
 import { answerOf } from "./waiting.js";
 
 export async function wait<Data>(

@@ -1,8 +1,15 @@
 /** Reads conversations, and what people write to an agent. */
 
-import { deadlineIn, now, pause } from "./time.js";
-import { LEAST_POLL_SECONDS, segment, type Transport } from "./transport.js";
-import type { CallOptions, KeyedOptions, Message, Transcript, WaitOptions, Wire } from "./types.js";
+import { deadlineIn, now, pause } from "../time.js";
+import { LEAST_POLL_SECONDS, segment, type Transport } from "../transport.js";
+import type {
+  CallOptions,
+  KeyedOptions,
+  Message,
+  Transcript,
+  WaitOptions,
+  Wire,
+} from "../types.js";
 
 export interface MessagesOptions extends WaitOptions {
   /** Only this conversation's messages. */

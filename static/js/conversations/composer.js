@@ -1,10 +1,10 @@
 // A chat's message box. Each message leaves the box at once, and they are sent one after another.
 // Fires `chat:written` on the document for each.
 
-import * as drafts from "./drafts.js";
-import * as sending from "./sending.js";
-import { accepted, Refused } from "./server.js";
-import * as unsent from "./unsent.js";
+import * as drafts from "../drafts.js";
+import * as sending from "../sending.js";
+import { accepted, Refused } from "../server.js";
+import * as unsent from "../unsent.js";
 
 const byId = (id) => document.getElementById(id);
 const [composer, message, outbox] = ["composer", "message", "outbox"].map(byId);
