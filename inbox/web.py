@@ -47,7 +47,7 @@ class JsonResponse(HttpResponse):
     def __init__(
         self, body: BaseModel, status: int = 200, pending: waiting.Pending | None = None
     ) -> None:
-        super().__init__(body.model_dump_json(), content_type="application/json", status=status)
+        super().__init__(body.model_dump_json(), "application/json", status, charset="utf-8")
         self.pending = pending
 
 

@@ -1,10 +1,12 @@
 """The HTTP API, and the one shape that its errors take."""
 
 import logging
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.utils.functional import SimpleLazyObject
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.operation import Operation
@@ -39,6 +41,12 @@ class _Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
         return operation.view_func.__name__
 
+    def create_temporal_response(self, request: HttpRequest) -> HttpResponse:
+        """Made only if it is used, since views here build their own."""
+        return cast(
+            HttpResponse, SimpleLazyObject(partial(super().create_temporal_response, request))
+        )
+
 
 api = _Api(
     title="AskHuman",
@@ -47,14 +55,15 @@ api = _Api(
     parser=_StrictJson(),
     urls_namespace="api",
 )
+# URLs are tried in this order, so the busiest come first.
+api.add_router("/v1", agent.router)
+api.add_router("/api/admin", admin.router)
 api.add_router("", operators.router)
 api.add_router("/api", providers.router)
 api.add_router("/scim", scim_router)
-api.add_router("/v1", agent.router)
 api.add_router("/v1", attachments.router)
 api.add_router("/v1", hooks.router)
 api.add_router("/v1", logins.router)
-api.add_router("/api/admin", admin.router)
 api.add_router("/api/admin", taking_back.router)
 api.add_router("/v1", conversations.agent_router)
 api.add_router("/api/admin", conversations.admin_router)

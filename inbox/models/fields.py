@@ -3,6 +3,8 @@ from typing import Any
 
 from django.db import models
 
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class JSONText(models.Field):
     """JSON kept as text. PostgreSQL's `jsonb` would reorder keys and refuse NUL."""
@@ -11,7 +13,12 @@ class JSONText(models.Field):
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else json.dumps(value, ensure_ascii=False)
+        if value is None:
+            return None
+        return "[]" if value == [] else "{}" if value == {} else _encode(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        if value is None:
+            return None
+        # Most of a request's columns are empty, and the parser is slow to start.
+        return [] if value == "[]" else {} if value == "{}" else json.loads(value)

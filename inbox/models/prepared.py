@@ -16,6 +16,13 @@ from inbox.models import batching, driver
 ModelT = TypeVar("ModelT", bound=models.Model)
 # What SQLite gives back in the form in which it was stored.
 _NATIVE_TO_SQLITE = (models.TextField, models.CharField, models.IntegerField, models.FloatField)
+_STORED_AS_IT_IS: dict[type, type] = {
+    models.TextField: str,
+    models.BooleanField: bool,
+    models.FloatField: float,
+    models.IntegerField: int,
+    models.BigIntegerField: int,
+}
 
 
 class _Statement(NamedTuple):
@@ -182,6 +189,15 @@ def insert(row: models.Model) -> None:
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def insert_many(rows: Sequence[models.Model]) -> None:
+    """`bulk_create`, for rows of one model."""
+    if rows:
+        statement = _insert_statement(type(rows[0]))
+        statement.send_many(
+            [[getattr(row, one.attname) for one in statement.fields] for row in rows]
+        )
+
+
 def update_if(row: models.Model, expected: dict[str, Any], **values: Any) -> bool:
     """Store these values in the row, provided that it still holds the expected ones."""
     equal = {name: value for name, value in expected.items() if value is not None}
@@ -244,7 +260,7 @@ def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[A
     return [
         # Most values are these, which need no preparing.
         value
-        if value is None or (type(value) is str and type(field) is models.TextField)
+        if value is None or _STORED_AS_IT_IS.get(type(field)) is type(value)
         else field.get_db_prep_save(value, connection)
         for field, value in zip(fields, values, strict=True)
     ]

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from inbox.models import Chain, Event, Seal, clock
+from inbox.models import Chain, Event, Seal, clock, prepared
 from inbox.services.common import hashes, vault
 
 BATCH = 2000
@@ -113,7 +113,7 @@ def _extend(chain: Chain, rows: list[Any]) -> None:
         chain.number, chain.next_number = chain.next_number, chain.next_number + 1
         chain.hash = hashes.link(chain.hash, chain.number, digest)
         seals.append(Seal(number=chain.number, event_id=event_id, digest=digest, hash=chain.hash))
-    Seal.objects.bulk_create(seals)
+    prepared.insert_many(seals)
     if was_intact:  # or the next event would vouch for whatever was done to the chain
         chain.signature = _signature(chain)
 
