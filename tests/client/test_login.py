@@ -10,12 +10,22 @@ import pytest
 
 from askhuman import AskHumanError, SyncAskHuman
 from askhuman.transport import endpoints, stored_login
+from tests.agents.test_claude_code import output_of, prompt
+from tests.agents.test_mcp import connected, over_stdio
 from tests.support.browser import session_for
 from tests.support.callers import Agent
 from tests.support.node import node_command
+from tests.support.programs import eventually
 from tests.support.server import ASKHUMAN, clean_environment
 
 ME, URL = "engineer@example.com", "https://ask.example.com"
+_ANSWER = """
+from askhuman import wire
+from inbox.services.accounts import people
+from inbox.services.lifecycle import access, answers, reading
+responder = access.Responder.in_browser(people.find({email!r}))
+answers.answer(reading.get({id!r}), wire.Reply(**{reply!r}), responder)
+"""
 _ASK_IN_TYPESCRIPT = """
 import { AskHuman } from "askhuman";
 console.log((await new AskHuman().notify("Built.")).requested_by);
@@ -72,6 +82,32 @@ def test_after_a_login_nothing_needs_a_variable(state, service, tmp_path):
     for dead in (replaced, key):
         with Agent.over_http(service.url, dead) as agent:
             assert agent.try_ask().status_code == 401
+
+
+@pytest.mark.slow
+def test_after_a_login_the_hook_and_mcp_ask_as_the_personal_agent(state, service, tmp_path):
+    log_in(service)
+
+    def answer(**reply):
+        [request] = eventually(lambda: service.admin.requests(status="pending"))
+        assert (request["agent"], request["requested_by"]) == (f"laptop of {ME}", ME)
+        service.shell(_ANSWER.format(id=request["id"], email=ME, reply=reply))
+
+    (given := tmp_path / "input").write_text(prompt("PreToolUse"))
+    command = [ASKHUMAN, "hook", "claude-code", "--timeout", "60"]
+    with (
+        given.open() as stdin,
+        subprocess.Popen(
+            command, stdin=stdin, stdout=subprocess.PIPE, env=clean_environment()
+        ) as hook,
+    ):
+        answer(approved=True)
+        assert output_of(hook)["permissionDecision"] == "allow"
+
+    with connected(over_stdio(ASKHUMAN, "mcp", XDG_STATE_HOME=str(tmp_path / "state"))) as host:
+        asked = host.call("ask_human", question="Which region?")
+        answer(answer="Dublin")
+        assert host.call("wait_for_human", request_id=asked["id"])["response"]["answer"] == "Dublin"
 
 
 @pytest.mark.parametrize(
