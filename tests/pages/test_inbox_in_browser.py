@@ -226,7 +226,7 @@ def test_a_hand_over_that_fails_keeps_its_note(ask, open_as):
     posts = HeldPosts(page, "**/hand-over")
     page.locator("summary", has_text="Hand over").click()
     page.get_by_role("combobox", name="To").select_option("finance@example.com")
-    page.locator("[name=note]").fill("Yours, I think")
+    page.get_by_role("textbox", name="Note (optional)").fill("Yours, I think")
     page.get_by_role("button", name="Hand over").click()
     posts.next().abort()
     expect(page.locator("#unsent")).to_contain_text(re.compile("Refund.*not sent: Yours, I think"))
