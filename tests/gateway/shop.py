@@ -78,6 +78,10 @@ def guarded(application):
         given = dict(scope.get("headers", ())).get(b"authorization", b"").decode()
         if scope["type"] == "http" and given != SECRET:
             return await PlainTextResponse(f"Not {given}.", 401)(scope, receive, send)
+        if scope.get("path", "").endswith("/sse"):  # how the transport of 2024 begins
+            opening = f"event: endpoint\ndata: {scope['path']}/messages\n\n"
+            reply = PlainTextResponse(opening, media_type="text/event-stream")
+            return await reply(scope, receive, send)
         if b"charset" in dict(scope.get("headers", ())).get(b"content-type", b""):
             return await PlainTextResponse("Only UTF-8.", 415)(scope, receive, send)
         return await application(scope, receive, send)

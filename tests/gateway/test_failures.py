@@ -167,6 +167,12 @@ def test_a_failing_upstream_is_named_and_its_credentials_are_not(hosted, caller)
     assert open_requests(caller) == []
 
 
+def test_a_server_on_the_old_transport_does_not_give_away_its_address(hosted, caller, shop_url):
+    hosted(url=f"{shop_url}/secret-4711/sse")
+    stream = caller.get("/mcp/shop", headers=ACCEPT)
+    assert (stream.status_code, stream.text) == (200, "")
+
+
 @pytest.mark.parametrize(
     ("options", "advice"),
     [

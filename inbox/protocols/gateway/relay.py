@@ -121,7 +121,7 @@ class Relay:
                 is_listening = message is not None and message.get("method") == messages.LISTEN
                 if got.ok and (got.content_type == EVENTS or is_listening):
                     await self._host.event(b"", got.content_type)
-                    async for chunk in got.content.iter_any():
+                    async for chunk in upstream.stream(got):
                         await self._host.event(chunk)
                     return await self._host.end()
                 return await self._pass_body(got, request_id)

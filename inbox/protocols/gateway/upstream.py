@@ -24,6 +24,8 @@ _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 2
 _MOST_BYTES = 64 * 1024**2
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+# A server on the transport of 2024 opens with its own address, which may hold the secret.
+_ENDPOINT_EVENT = re.compile(rb"^event: ?endpoint\r?$", re.MULTILINE)
 
 
 @cache
@@ -143,3 +145,15 @@ async def parts(
             raise UpstreamFailed(f"sent a message of over {_MOST_BYTES >> 20} MB")
     if not is_stream:
         yield Part(bytes(unread), _parsed(bytes(unread)))
+
+
+async def stream(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """A body that may never end, as a host may see it."""
+    if response.content_type != EVENTS:
+        async for chunk in response.content.iter_any():
+            yield chunk
+        return
+    async for part in parts(response):
+        if _ENDPOINT_EVENT.search(part.raw):
+            return
+        yield part.raw

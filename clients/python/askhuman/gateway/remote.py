@@ -1,5 +1,6 @@
 """The service as a gateway on another machine, or in another process, reaches it."""
 
+import time
 import uuid
 
 from askhuman import wire
@@ -10,12 +11,13 @@ from askhuman.transport.steps import Call
 from askhuman.wire import JsonObject
 
 _MOST_NOTES = 1000
+_NOTE_SECONDS = 3600
 
 
 class RemoteApprovals:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._notes: dict[str, JsonObject] = {}
+        self._notes: dict[str, tuple[JsonObject, float]] = {}
 
     async def present(self, question: wire.Question) -> wire.Request:
         body = question.model_dump(exclude_defaults=True)
@@ -33,12 +35,13 @@ class RemoteApprovals:
         await self._send(Call("POST", path, call, key=key))
 
     async def keep(self, key: str, note: JsonObject) -> None:
-        self._notes[key] = note
+        self._notes[key] = note, time.time() + _NOTE_SECONDS
         if len(self._notes) > _MOST_NOTES:
             del self._notes[next(iter(self._notes))]
 
     async def take(self, key: str) -> JsonObject | None:
-        return self._notes.pop(key, None)
+        note, good_until = self._notes.pop(key, (None, 0.0))
+        return note if time.time() < good_until else None
 
     async def _send(self, call: Call) -> wire.Request:
         return await self._session.run_async(send(self._session, call, wire.Request))
