@@ -48,7 +48,7 @@ def test_a_session_from_before_the_upgrade_works_until_it_is_ended(person):
     earlier = Client()
     earlier.force_login(person, "django.contrib.auth.backends.ModelBackend")
     names = (module.name for module in pkgutil.iter_modules(migrations.__path__))
-    name = next(name for name in names if name.endswith("_single_sign_on"))
+    name = next(name for name in names if name.endswith("_list_sessions"))
     import_module(f"inbox.migrations.{name}").list_sessions(apps, None)
     later = sign_in()
     assert is_signed_in(earlier)
