@@ -4,7 +4,7 @@ from askhuman import wire
 from inbox.models import Agent, Person
 from inbox.services.common.errors import Forbidden
 from inbox.services.intake import calls
-from inbox.services.lifecycle import presence, reading, sending_back, settling
+from inbox.services.lifecycle import answers, presence, reading, sending_back, settling
 from inbox.services.lifecycle.access import Responder
 from tests.support.callers import body_of
 
@@ -14,9 +14,9 @@ OPS = {"steps": [{"people": [ANA, BEN], "channels": ["mail"]}]}
 
 @pytest.fixture(autouse=True)
 def configure(admin, mail):
-    def configure(ops=OPS):
+    def configure(ops=OPS, **more):
         people = [{"email": one} for one in (ANA, BEN, CAT)]
-        admin.configure(people=people, channels=[mail.channel()], routes={"ops": ops})
+        admin.configure(people=people, channels=[mail.channel()], routes={"ops": ops}, **more)
 
     configure()
     return configure
@@ -85,6 +85,54 @@ def test_a_second_try_is_recognised_without_follows(agent):
     assert follows("shell", {"command": "rm c"}, conversation="c") is None
     assert follows("refund", {"order": 2}) is None
     assert follows("refund", {"order": 1}) == nowhere["id"]
+
+
+def shell(agent, command, **fields):
+    return agent.ask_to_run("shell", {"command": command}, conversation="c", **fields)
+
+
+def allow(request, scope):
+    reply = wire.Reply(approved=True, allow={"scope": scope, "seconds": 600})
+    responder = Responder.in_browser(Person.objects.get(email=ANA))
+    answers.answer(reading.get(request["id"]), reply, responder)
+
+
+def test_calls_made_to_find_the_answer_are_not_the_revision(configure, agent, sees):
+    looking = {"name": "look", "action": "shell", "when": {"command": {"shell": ["ls *"]}}}
+    configure({**OPS, "standing_approvals": True}, rules=[{**looking, "effect": "allow"}])
+    allow(shell(agent, "npm test", recipient="ops"), "call")
+    first = send_back(shell(agent, "rm -r a", recipient="ops"), "What is in it?")
+
+    for command in ("ls a", "npm test"):
+        passed = shell(agent, command, recipient="ops")
+        assert (passed["status"], passed["follows"]) == ("answered", None)
+    shell(agent, "ls a/b", recipient="ops", follows=first["id"])  # as a gate sends it
+    revised = shell(agent, "rm -r a/b", recipient="ops")
+
+    assert revised["follows"] == first["id"]
+    assert (sees(ANA, revised), sees(BEN, revised)) == (True, False)
+
+
+def test_no_standing_approval_passes_the_call_that_was_sent_back(agent):
+    first = send_back(shell(agent, "rm -r a"))
+    allow(shell(agent, "du a"), "tool")
+
+    again = shell(agent, "rm -r a")
+
+    assert (again["status"], again["follows"]) == ("pending", first["id"])
+
+
+def test_in_a_batch_only_the_same_call_is_the_revision_and_only_once(agent):
+    first = send_back(shell(agent, "rm b"))
+    shared = {"question": "Run?", "kind": "approval", "conversation": "c"}
+    items = [
+        {**shared, "action": {"name": "shell", "arguments": {"command": command}}}
+        for command in ("rm a", "rm b", "rm b", "rm c")
+    ]
+
+    asked = body_of(agent.post("/v1/requests/batch", json={"items": items}), 201)["items"]
+
+    assert [one["follows"] for one in asked] == [None, first["id"], None, None]
 
 
 def test_follows_names_one_of_the_agents_own(agent, new_agent):

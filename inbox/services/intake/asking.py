@@ -118,10 +118,13 @@ def _decide_and_store(request: Request, action: wire.Action | None, configuratio
 
 def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> None:
     pausing.check_running(request.agent, configuration)
-    earlier = sending_back.thread(request, configuration)
     _choose_route(request, configuration, verdict)
-    quotas.admit(request.agent, request.size)
     by_rule = approvals.decision_by_rule(verdict, configuration.approval_valid_seconds)
+    is_routine = (
+        by_rule is not None or batching.is_active() or grants.names_exactly(request, configuration)
+    )
+    earlier = sending_back.thread(request, configuration, is_routine=is_routine)
+    quotas.admit(request.agent, request.size)
     ended = batching.once(
         lambda: writing.refusal_of(request),
         ("ending", request.conversation, request.is_open, request.route),

@@ -57,6 +57,14 @@ def decision(request: Request, configuration: Config) -> Response | None:
     return None
 
 
+def names_exactly(request: Request, configuration: Config) -> bool:
+    """Whether a grant stands for this very call. It costs no query."""
+    return any(
+        grant.action_hash and grant.state == "active" and _is_for(grant, request)
+        for grant in _by_agent(configuration).get(request.agent_id, ())
+    )
+
+
 def _approval(grant: Grant, configuration: Config) -> Response:
     email = grant.person.email
     words = f"Allowed by a standing approval from {email}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 from django.db.models.lookups import Contains
 
@@ -76,9 +76,13 @@ def _calls_sent_back() -> dict[tuple[int, str | None, str], list[_Call]]:
     return dict(found)
 
 
-def thread(request: Request, configuration: Config) -> Request | None:
-    """Set a new request's `follows`, and give the request that it revises."""
-    wanted = request.follows or _recognised(request, configuration)
+def thread(request: Request, configuration: Config, *, is_routine: bool) -> Request | None:
+    """Set a new request's `follows`, and give the request that it revises.
+
+    A routine call is taken for a revision only if it says so, or is the very call that was sent
+    back. An agent often makes a few to find the answer.
+    """
+    wanted = request.follows or _recognised(request, configuration, is_routine)
     if wanted is None:
         return None
     try:
@@ -91,7 +95,7 @@ def thread(request: Request, configuration: Config) -> Request | None:
     return earlier
 
 
-def _recognised(request: Request, configuration: Config) -> str | None:
+def _recognised(request: Request, configuration: Config, is_routine: bool) -> str | None:
     """The call that this one is a second try at, for a hook or a client that keeps no state.
 
     In a conversation that is the same tool. Outside one it must be the very same call.
@@ -101,15 +105,24 @@ def _recognised(request: Request, configuration: Config) -> str | None:
     place = (request.agent_id, request.conversation, request.action["name"])
     calls = _calls_sent_back(configuration).get(place, ())
     for call in sorted(calls, key=lambda one: one.action_hash != request.action_hash):
-        is_alike = request.conversation is not None or call.action_hash == request.action_hash
-        is_recent = call.sent_back_at > clock.after(-_RECOGNISED_SECONDS)
-        if is_alike and is_recent and not _is_revised(call.id, by_call=True):
+        if call.sent_back_at <= clock.after(-_RECOGNISED_SECONDS):
+            continue
+        if call.action_hash == request.action_hash:
+            # Whatever came between, or a standing approval could pass it with the question open.
+            if not _revisions(call.id).filter(action_hash=call.action_hash).exists():
+                return call.id
+        elif request.conversation and not is_routine and not _is_revised(call.id, by_call=True):
             return call.id
     return None
 
 
+def _revisions(request_id: str) -> QuerySet[Request]:
+    """Without those that a rule decided, since nobody saw them."""
+    return Request.objects.filter(follows=request_id).exclude(response__source="policy")
+
+
 def _is_revised(request_id: str, *, by_call: bool) -> bool:
-    return Request.objects.filter(follows=request_id, action_hash__isnull=not by_call).exists()
+    return _revisions(request_id).filter(action_hash__isnull=not by_call).exists()
 
 
 def waiting_person(earlier: Request, request: Request, configuration: Config) -> Person | None:
