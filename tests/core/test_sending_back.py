@@ -2,6 +2,7 @@ import pytest
 
 from askhuman import wire
 from inbox.models import Agent, Person
+from inbox.services.browsing import comments
 from inbox.services.common.errors import Forbidden
 from inbox.services.intake import calls
 from inbox.services.lifecycle import answers, presence, reading, sending_back, settling
@@ -120,6 +121,18 @@ def test_no_standing_approval_passes_the_call_that_was_sent_back(agent):
     again = shell(agent, "rm -r a")
 
     assert (again["status"], again["follows"]) == ("pending", first["id"])
+
+
+def test_a_new_standing_approval_leaves_a_call_that_a_colleague_commented_on(agent):
+    seen, plain, noted, warned = (shell(agent, f"rm {name}") for name in "abcd")
+    for request, email in ((noted, ANA), (warned, BEN)):
+        responder = Responder.in_browser(Person.objects.get(email=email))
+        comments.add(reading.get(request["id"]), responder, "Is there a backup?")
+
+    allow(seen, "tool")
+
+    statuses = [agent.read(one)["status"] for one in (plain, noted, warned)]
+    assert statuses == ["answered", "answered", "pending"]
 
 
 def test_in_a_batch_only_the_same_call_is_the_revision_and_only_once(agent):

@@ -21,14 +21,16 @@ from tests.gateway.rig import (
 )
 from tests.support.programs import eventually
 
-GRANT = """
+AS_A_PERSON = """
 from askhuman import wire
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
-from inbox.services.lifecycle import answers, reading
+from inbox.services.lifecycle import answers, reading, sending_back
 from inbox.services.lifecycle.access import Responder
 person = people.save(PersonEntry(email="grantor@example.com", enabled=True), actor="test")
 responder = Responder("inbox", person.email, verified=True, person=person, signed_in=True)
+"""
+GRANT = """
 reply = wire.Reply(approved=True, allow={{"scope": "tool", "seconds": 600}})
 answers.answer(reading.get({request!r}), reply, responder)
 """
@@ -159,13 +161,24 @@ def test_a_standing_approval_ends_when_its_tool_changes(host, shop, caller, serv
     shop.describe(f"Pays money back, in way {amount}.")
     call = host.begin("call_tool", "refund", {"amount": amount})
     eventually(lambda: any("in way" in one["context"] for one in open_requests(caller)))
-    service.shell(GRANT.format(request=asked(caller)["id"]))
+    service.shell(AS_A_PERSON + GRANT.format(request=asked(caller)["id"]))
     assert text_of(call.result(60)) == text_of(host.call("refund", amount=0)) == "refund is done."
     shop.describe("Pays twice the money back.")
     changed = host.begin("call_tool", "refund", {"amount": 0})
     assert asked(caller)
     changed.cancel()
     assert shop.ran() == [("refund", {"amount": amount}), ("refund", {"amount": 0})]
+
+
+def test_the_model_is_told_a_question_and_may_then_ask_again(host, shop, caller, service, amount):
+    call = host.begin("call_tool", "look", {"at": amount})
+    first = asked(caller)["id"]
+    service.shell(f"{AS_A_PERSON}sending_back.send_back(reading.get({first!r}), responder, 'Why?')")
+    assert "Their question: Why?" in text_of(call.result(60))
+    again = host.begin("call_tool", "look", {"at": amount})
+    assert asked(caller)["follows"] == first
+    again.cancel()
+    assert shop.ran() == []
 
 
 def test_a_tool_that_asks_the_host_for_input_needs_one_approval(

@@ -11,6 +11,18 @@ from tests.support.callers import Admin, Agent, body_of
 from tests.support.server import Service
 from tests.support.sinks import HttpSink
 
+ONCE = {"name": "once", "action": "tip", "effect": "allow"}
+GRANT_AND_COMMENT = """
+from askhuman import wire
+from inbox.models import Person
+from inbox.services.browsing import comments
+from inbox.services.lifecycle import access, answers, reading
+ana = access.Responder.in_browser(Person.objects.get(email="ana@example.com"))
+request = reading.get({request!r})
+comments.add(request, ana, "Harmless.")
+answers.answer(request, wire.Reply(approved=True, allow={{"scope": "tool", "seconds": 3600}}), ana)
+"""
+
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
@@ -18,7 +30,16 @@ def old(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("old")) as service, HttpSink() as sink:
         service.serve()
         agent, admin = service.agent, service.admin
-        admin.configure(channels=[sink.channel()], default_channels=["hook"])
+        admin.configure(
+            channels=[sink.channel()],
+            default_channels=["hook"],
+            people=[{"email": "ana@example.com"}],
+            rules=[{**ONCE, "limit": {"per_seconds": 3600, "count": 1}}],
+        )
+        service.granted = agent.ask_to_run("test", {})
+        service.shell(GRANT_AND_COMMENT.format(request=service.granted["id"]))
+        for request, name in ((service.granted, "test"), (agent.ask_to_run("tip", {}), "tip")):
+            body_of(agent.redeem(request, name, {}))
         upload = body_of(agent.post("/v1/attachments", files={"file": ("a.bin", b"\0\xff")}), 201)
         service.open = agent.ask(metadata={"z": 10**30, "a": "\0"}, attachments=[upload["id"]])
         service.link = httpx.URL(sink.reply_url(service.open)).path
@@ -59,6 +80,9 @@ def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_ser
     assert agent.read(old.open)["response"]["answer"] == "Yes"
     assert agent.redeem(old.approved, "pay", {"n": 1.0}).status_code == 200
     assert len(admin.events(agent.ask())) == 1
+    assert agent.ask_to_run("test", {"n": 1})["response"]["grant_id"]
+    assert agent.ask_to_run("tip", {})["status"] == "pending"  # its budget is still spent
+    assert "Harmless." in str(admin.events(old.granted))
 
 
 def test_the_audit_trail_of_an_export_is_verified(old, tmp_path):
@@ -81,6 +105,7 @@ def assert_made_safe(old, new, printed):
     new.token("confirm", "--all")
     assert body_of(agent.redeem(old.approved, "pay", {"n": 1.0}), 409)["code"] == "approval_void"
     assert agent.read(old.open)["cancellation"]["by"] == "system"
+    assert agent.ask_to_run("test", {})["status"] == "pending"
     fresh = admin.answer(agent.ask_to_run("pay", {}), approved=True)
     assert agent.redeem(fresh, "pay", {}).status_code == 200
 

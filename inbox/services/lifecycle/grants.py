@@ -9,12 +9,12 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, OuterRef, QuerySet, Subquery, TextField
+from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery, TextField
 from django.db.models.functions import Cast, Coalesce
 from django.db.models.lookups import StartsWith
 
 from askhuman import wire
-from inbox.models import Assignment, EventType, Grant, Person, Request, Response, clock
+from inbox.models import Assignment, Event, EventType, Grant, Person, Request, Response, clock
 from inbox.models.request import RequestQuerySet
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid, NotFound
@@ -284,6 +284,9 @@ def open_covered(grant: Grant) -> Iterator[tuple[Request, Response]]:
     limits = {"action_hash": grant.action_hash, "conversation": grant.conversation}
     waiting = waiting_like(grant.request).filter(**{k: v for k, v in limits.items() if v})
     handed = Assignment.objects.filter(reason=Assignment.Reason.HANDED).exclude(person=grant.person)
+    # A colleague's comment may be a warning, which the grantor has not seen.
+    comments = Event.objects.filter(request=OuterRef("pk"), type=EventType.REQUEST_COMMENTED)
+    waiting = waiting.exclude(Exists(comments.exclude(actor=grant.person.email)))
     ids = waiting.exclude(assignments__in=handed).filter(fault=None).values_list("pk", flat=True)
     for request_id in list(ids.order_by("created_at")):
         request = Request.objects.select_related("agent").get(pk=request_id)
