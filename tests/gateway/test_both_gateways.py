@@ -175,6 +175,9 @@ def test_the_model_is_told_a_question_and_may_then_ask_again(host, shop, caller,
     first = asked(caller)["id"]
     service.shell(f"{AS_A_PERSON}sending_back.send_back(reading.get({first!r}), responder, 'Why?')")
     assert "Their question: Why?" in text_of(call.result(60))
+    # Until its receipt is written, which takes up to a second, the question is told again.
+    receipts = f"Presence.objects.filter(pk={first!r}, received_at__isnull=False).count()"
+    eventually(lambda: int(service.shell(f"from inbox.models import Presence; print({receipts})")))
     again = host.begin("call_tool", "look", {"at": amount})
     assert asked(caller)["follows"] == first
     again.cancel()
