@@ -95,7 +95,7 @@ def database(data_dir: DataDir) -> dict[str, Any]:
     if urlsplit(url).scheme not in ("postgres", "postgresql"):
         _refuse("ASKHUMAN_DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
     found: dict[str, Any] = environ.Env.db_url_config(url)
-    # The threshold applies only to the statements of inbox.models.prepared.
+    # The threshold applies only to the statements of inbox.models.sql.prepared.
     found["OPTIONS"] = {"connect_timeout": 3, "prepare_threshold": 0, **found.get("OPTIONS", {})}
     return found
 

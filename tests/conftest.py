@@ -14,7 +14,7 @@ from inbox.runtime import events, threads
 from inbox.services.accounts import keys, people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import vault
-from inbox.services.lifecycle import quotas
+from inbox.services.intake import quotas
 from inbox.services.operations import timers
 from tests.support.callers import Admin, Agent
 from tests.support.programs import Postgres, Redis

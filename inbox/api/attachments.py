@@ -7,7 +7,7 @@ from askhuman import wire
 from inbox.api.auth import AgentCall, AgentKey
 from inbox.api.parameters import replies
 from inbox.services.common.errors import Invalid
-from inbox.services.lifecycle import attachments
+from inbox.services.intake import attachments
 from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"])

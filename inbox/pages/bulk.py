@@ -21,7 +21,8 @@ from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.services.browsing import bulk, comparing, triage
 from inbox.services.browsing.comparing import Cell, Line, Part
 from inbox.services.common.errors import Invalid, validated
-from inbox.services.lifecycle import access, attachments, reading
+from inbox.services.intake import attachments
+from inbox.services.lifecycle import access, reading
 from inbox.services.lifecycle.access import Responder
 
 _MOST_CAUSES, _MOST_NAMED = 6, 3  # in a report, which must fit in a cookie

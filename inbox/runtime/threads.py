@@ -11,7 +11,7 @@ from typing import TypeVar, TypeVarTuple
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db import Error as DatabaseFailure
 
-from inbox.models import driver
+from inbox.models.sql import driver
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")

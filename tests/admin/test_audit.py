@@ -11,7 +11,7 @@ from django.db.models import TextField, Value
 from askhuman import wire
 from askhuman.text import MASK
 from inbox.models import Event, Request
-from inbox.pages.admin import audit as audit_page
+from inbox.pages.admin.reports import audit as audit_page
 from inbox.services.lifecycle import answers, reading
 from inbox.services.lifecycle.access import Responder
 from inbox.services.reports import audit_trail

@@ -2,7 +2,7 @@ from django.apps import apps
 
 from inbox.models import Agent, Event, Message, Request, Seal
 from inbox.services.delivery import callbacks
-from inbox.services.lifecycle import attachments
+from inbox.services.intake import attachments
 from inbox.services.operations import retention
 
 DAY = 86400

@@ -6,7 +6,8 @@ from django.db import IntegrityError, transaction
 
 from askhuman import wire
 from inbox.models import Event
-from inbox.services.lifecycle import quotas, reading
+from inbox.services.intake import quotas
+from inbox.services.lifecycle import reading
 from tests.support.callers import body_of
 
 REPLIES = {

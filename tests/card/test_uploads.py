@@ -2,7 +2,7 @@ import pytest
 
 from askhuman import wire
 from inbox.models import Attachment, Request
-from inbox.services.lifecycle import attachments
+from inbox.services.intake import attachments
 from tests.support.callers import body_of
 
 DAY = 86400

@@ -6,7 +6,8 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 
-from inbox.models import Agent, Request, batching, prepared
+from inbox.models import Agent, Request
+from inbox.models.sql import batching, prepared
 from inbox.services.lifecycle import settling
 
 

@@ -28,7 +28,7 @@ from inbox.services.accounts.sessions import Method
 from inbox.services.common.errors import Forbidden, NotFound, Refusal
 from inbox.services.configuration import config, sso_settings
 from inbox.services.configuration.sso_schema import Sso, is_private_channel
-from inbox.services.lifecycle import sso
+from inbox.services.directory import sso
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.services.accounts import passkeys, sessions
 from inbox.services.configuration import config
-from inbox.services.lifecycle import sso
+from inbox.services.directory import sso
 
 # In order, since each browser also names those that it descends from.
 _BROWSERS = {

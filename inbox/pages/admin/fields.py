@@ -197,7 +197,7 @@ class _Picker(forms.Widget):
             context["lines"] = "\n".join(chosen)
         else:
             context["checkboxes"] = _checkboxes(name, self.choices_of(chosen), chosen)
-        return render_to_string("admin/picker.html", context)
+        return render_to_string("admin/parts/picker.html", context)
 
 
 class _PeoplePicker(_Picker):

@@ -17,7 +17,7 @@ _SUGGESTIONS = 8
 
 
 def search_words(http: HttpRequest) -> list[str]:
-    """What was typed into admin/search.html, in lower case."""
+    """What was typed into admin/parts/search.html, in lower case."""
     return wire.storable(http.GET.get("q", "")[:200]).lower().split()
 
 
@@ -29,7 +29,7 @@ def matches(words: list[str], *texts: str | None) -> bool:
 
 
 def page_of(http: HttpRequest, items: Any, size: int = PAGE_SIZE) -> Page[Any]:
-    """Of a list or an ordered queryset. Draw its links with admin/pages.html."""
+    """Of a list or an ordered queryset. Draw its links with admin/parts/pages.html."""
     return Paginator(items, size).get_page(http.GET.get("page"))
 
 

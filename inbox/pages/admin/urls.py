@@ -1,22 +1,9 @@
 from django.urls import URLPattern, path, re_path
 from django.views.generic import RedirectView
 
-from inbox.pages.admin import (
-    agents,
-    audit,
-    audit_feed,
-    channels,
-    gateway,
-    insights,
-    lifetimes,
-    listing,
-    people,
-    provisioning,
-    routes,
-    rules,
-    sso,
-    teams,
-)
+from inbox.pages.admin import channels, gateway, lifetimes, listing, routes, rules
+from inbox.pages.admin.accounts import agents, people, provisioning, sso, teams
+from inbox.pages.admin.reports import audit, audit_feed, insights
 from inbox.pages.guards import View, admins_and_auditors, admins_only, signed_in
 
 

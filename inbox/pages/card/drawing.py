@@ -17,7 +17,8 @@ from inbox.pages.card.endings import ending_of
 from inbox.services.accounts import passkeys
 from inbox.services.browsing import comments
 from inbox.services.common.errors import Forbidden, Refusal
-from inbox.services.lifecycle import access, answers, approvals, attachments, reading, revoking
+from inbox.services.intake import attachments
+from inbox.services.lifecycle import access, answers, approvals, reading, revoking
 from inbox.services.lifecycle.access import Responder
 
 

@@ -5,7 +5,7 @@ from django.utils.http import content_disposition_header
 
 from askhuman.text import visible
 from inbox.models import Request
-from inbox.services.lifecycle import attachments
+from inbox.services.intake import attachments
 
 
 def response(request: Request, attachment_id: str) -> HttpResponse:

@@ -13,8 +13,7 @@ from askhuman.tools import intents
 from inbox.models import Request
 from inbox.protocols.a2a.caller import Caller
 from inbox.services.common.errors import Invalid, validated
-from inbox.services.intake import a2a_urls, asking
-from inbox.services.lifecycle import attachments
+from inbox.services.intake import a2a_urls, asking, attachments
 
 _SETTABLE = ("kind", "options", "allow_other", "urgency", "timeout_seconds", "form")
 _HEADLINE_CHARACTERS = 1000

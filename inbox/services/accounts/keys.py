@@ -9,7 +9,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from inbox.models import Agent, EventType, Key, Person, clock, prepared
+from inbox.models import Agent, EventType, Key, Person, clock
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid, NotFound, Unauthorized

@@ -11,7 +11,8 @@ from django.db import connection, transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from inbox.models import Chain, Event, Seal, clock, prepared
+from inbox.models import Chain, Event, Seal, clock
+from inbox.models.sql import prepared
 from inbox.services.common import hashes, vault
 
 BATCH = 2000

@@ -7,7 +7,8 @@ from typing import Any
 
 from django.db import transaction
 
-from inbox.models import Agent, Event, EventType, Request, prepared
+from inbox.models import Agent, Event, EventType, Request
+from inbox.models.sql import prepared
 from inbox.services.common import hashes, vault
 
 logger = logging.getLogger(__name__)

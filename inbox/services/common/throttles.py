@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from inbox.models import Throttle, clock, prepared
+from inbox.models import Throttle, clock
+from inbox.models.sql import prepared
 
 
 def add(key: str, seconds: float) -> Throttle:

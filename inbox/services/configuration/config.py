@@ -10,7 +10,8 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from inbox.models import DirectoryGroup, EventType, Installation, prepared
+from inbox.models import DirectoryGroup, EventType, Installation
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit, vault

@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
-from inbox.models import Installation, Person, RotaFeed, Upstream, clock, prepared
+from inbox.models import Installation, Person, RotaFeed, Upstream, clock
 from inbox.models import configuration as tables
+from inbox.models.sql import prepared
 from inbox.services.common import vault
 from inbox.services.configuration import (
     channel_settings,

@@ -10,7 +10,8 @@ from datetime import timedelta
 
 from django.db import connection
 
-from inbox.models import Delivery, clock, prepared
+from inbox.models import Delivery, clock
+from inbox.models.sql import prepared
 
 LEASE_SECONDS = 30
 

@@ -12,7 +12,8 @@ from django.db import transaction
 
 from adapters.base import DeliveryError, Receipt
 from askhuman import wire
-from inbox.models import Delivery, EventType, clock, prepared
+from inbox.models import Delivery, EventType, clock
+from inbox.models.sql import prepared
 from inbox.runtime import events, threads
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, NotFound

@@ -7,8 +7,9 @@ from typing import Any
 from django.db import IntegrityError
 
 from askhuman import wire
-from inbox.models import Agent, EventType, Person, Request, batching, clock, prepared
+from inbox.models import Agent, EventType, Person, Request, clock
 from inbox.models.request import DeliveryState
+from inbox.models.sql import batching, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Invalid, Refusal
@@ -16,14 +17,12 @@ from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Config, Route
 from inbox.services.conversations import writing
 from inbox.services.delivery import callbacks
-from inbox.services.intake import budgets
+from inbox.services.intake import attachments, budgets, quotas
 from inbox.services.lifecycle import (
     answers,
     approvals,
-    attachments,
     grants,
     pausing,
-    quotas,
     route_copy,
     routing,
     sending_back,

@@ -6,11 +6,11 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from askhuman import wire
-from inbox.models import Agent, Request, batching
+from inbox.models import Agent, Request
+from inbox.models.sql import batching
 from inbox.services.common.errors import Invalid, Refusal
 from inbox.services.configuration import config
-from inbox.services.intake import asking
-from inbox.services.lifecycle import quotas
+from inbox.services.intake import asking, quotas
 
 
 def ask(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from inbox.models import Agent, Budget, clock, prepared
+from inbox.models import Agent, Budget, clock
+from inbox.models.sql import prepared
 from inbox.services.configuration import limits, rules
 from inbox.services.configuration.config_schema import Rule
 

@@ -6,7 +6,8 @@ from django.db import transaction
 
 from askhuman import wire
 from askhuman.text import is_blank
-from inbox.models import EventType, Grant, Request, Response, Vote, prepared
+from inbox.models import EventType, Grant, Request, Response, Vote
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.accounts import people
 from inbox.services.common import audit

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from askhuman import wire
-from inbox.models import EventType, Installation, Request, Response, batching, clock, prepared
+from inbox.models import EventType, Installation, Request, Response, clock
+from inbox.models.sql import batching, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid

@@ -6,7 +6,8 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from inbox.models import Delivery, Person, Request, clock, prepared
+from inbox.models import Delivery, Person, Request, clock
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Config

@@ -9,17 +9,8 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from inbox.models import (
-    Assignment,
-    Delivery,
-    EventType,
-    Person,
-    Request,
-    Role,
-    Vote,
-    clock,
-    prepared,
-)
+from inbox.models import Assignment, Delivery, EventType, Person, Request, Role, Vote, clock
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.configuration import rules

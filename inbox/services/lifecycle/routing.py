@@ -6,7 +6,8 @@ from uuid import UUID
 
 from django.db import transaction
 
-from inbox.models import Assignment, Delivery, EventType, Person, Request, clock, prepared
+from inbox.models import Assignment, Delivery, EventType, Person, Request, clock
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden

@@ -6,9 +6,10 @@ from uuid import UUID
 from django.db import transaction
 
 from askhuman import wire
-from inbox.models import EventType, Request, clock, prepared
+from inbox.models import EventType, Request, clock
 from inbox.models.fields import JSONText
 from inbox.models.request import RequestQuerySet
+from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, NotFound

@@ -17,7 +17,7 @@ from django.db import connection, transaction
 from django.db.models.signals import post_migrate
 
 from inbox import migrations
-from inbox.models import prepared
+from inbox.models.sql import prepared
 from inbox.services.common import vault
 from inbox.services.common.errors import Conflict, Invalid
 from inbox.services.operations import installation

@@ -9,7 +9,8 @@ from django.core.management import call_command
 from django.db import connection
 from filelock import FileLock
 
-from inbox.models import Installation, driver
+from inbox.models import Installation
+from inbox.models.sql import driver
 from inbox.services.common import vault
 
 _ADVISORY_LOCK_ID = int.from_bytes(b"askhuman", signed=True)

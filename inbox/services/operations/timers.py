@@ -18,8 +18,8 @@ from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
-from inbox.services.intake import calls
-from inbox.services.lifecycle import attachments, changes, faults, routing, settling
+from inbox.services.intake import attachments, calls
+from inbox.services.lifecycle import changes, faults, routing, settling
 from inbox.services.operations import retention, rota_feeds
 from inbox.services.reports import daily_counts
 

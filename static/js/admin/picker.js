@@ -1,4 +1,4 @@
-// Picks people or teams by typing. The markup is templates/admin/picker.html.
+// Picks people or teams by typing. The markup is templates/admin/parts/picker.html.
 
 const PAUSE_MS = 120;
 

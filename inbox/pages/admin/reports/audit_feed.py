@@ -17,7 +17,7 @@ def audit_feed(http: SignedInRequest) -> HttpResponse:
     acknowledged = pushing.acknowledged()
     return editing.page(
         http,
-        "audit_feed",
+        "reports/audit_feed",
         new_token=tokens.issued(http, Key.Scope.AUDIT),
         keys=tokens.listed(Key.Scope.AUDIT),
         url=f"{config.public_url()}/api/admin/events?after=0",

@@ -190,7 +190,7 @@ def team_list(http: SignedInRequest) -> HttpResponse:
         for name, team in page
     ]
     warnings = advice.on_teams(configuration)
-    return editing.page(http, "teams", page=page, teams=teams, warnings=warnings)
+    return editing.page(http, "accounts/teams", page=page, teams=teams, warnings=warnings)
 
 
 def team(http: SignedInRequest) -> HttpResponse:
@@ -203,11 +203,11 @@ def team(http: SignedInRequest) -> HttpResponse:
     if done := editing.saved(http, form, what, "settings_teams"):
         return done
     if saved is None:
-        return editing.page(http, "team", form)
+        return editing.page(http, "accounts/team", form)
     agents = Agent.objects.filter(team=name).order_by("name").values_list("name", flat=True)
     return editing.page(
         http,
-        "team",
+        "accounts/team",
         form,
         team=saved,
         routes=advice.few_of(_routes_that_ask(name), _MOST_NAMES),

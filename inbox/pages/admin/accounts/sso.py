@@ -13,7 +13,7 @@ from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
 from inbox.services.configuration import config, sso_settings
 from inbox.services.configuration.sso_schema import Sso
-from inbox.services.lifecycle import sso
+from inbox.services.directory import sso
 
 _PROVIDER_FIELDS = ("issuer", "client_id", "client_secret", "name", "scopes", "domains")
 _ROW_FIELDS = ("group", "teams", "role")
@@ -113,4 +113,4 @@ def page(http: SignedInRequest) -> HttpResponse:
             "is_confirmed": sso_settings.is_confirmed(saved),
             "confirm_command": f"askhuman sso confirm {shlex.quote(saved.issuer)}",
         }
-    return editing.page(http, "sso", form, **context)
+    return editing.page(http, "accounts/sso", form, **context)

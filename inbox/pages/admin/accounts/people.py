@@ -121,7 +121,7 @@ def people_list(http: SignedInRequest, invitation: dict[str, Any] | None = None)
         )
     page = listing.page_of(http, found)
     rows = [(person, contacts.described(person)) for person in page]
-    return editing.page(http, "people", page=page, rows=rows, invitation=invitation)
+    return editing.page(http, "accounts/people", page=page, rows=rows, invitation=invitation)
 
 
 def new_person(http: SignedInRequest) -> HttpResponse:
@@ -130,7 +130,7 @@ def new_person(http: SignedInRequest) -> HttpResponse:
     done = editing.saved(http, form, email, "settings_people")
     if done and form.cleaned_data["invite"]:
         return people_list(http, _invitation(http, people.find(email)))
-    return done or editing.page(http, "person", form)
+    return done or editing.page(http, "accounts/person", form)
 
 
 def person(http: SignedInRequest, person_id: int) -> HttpResponse:
@@ -140,8 +140,8 @@ def person(http: SignedInRequest, person_id: int) -> HttpResponse:
         form.keep_typing()
         if set(form.changed_data) - {"version", "email"}:
             messages.info(http, "Your edits are not saved yet.")
-        return editing.page(http, "person", form, invitation=_invitation(http, found))
+        return editing.page(http, "accounts/person", form, invitation=_invitation(http, found))
     steps_down = found == http.user and http.POST.get("role") != Role.ADMIN
     if done := editing.saved(http, form, found.email, "inbox" if steps_down else "settings_people"):
         _ask_to_confirm(http, form)
-    return done or editing.page(http, "person", form)
+    return done or editing.page(http, "accounts/person", form)

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.http import urlencode
 
 from inbox.models import EventType, clock
-from inbox.pages.admin import audit_wording
+from inbox.pages.admin.reports import audit_wording
 from inbox.pages.guards import SignedInRequest
 from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
@@ -70,7 +70,7 @@ def audit_page(http: SignedInRequest) -> HttpResponse:
         found = audit_trail.page(wanted, limit=PAGE_SIZE, cursor=http.GET.get("cursor", ""))
         rows = [audit_wording.row(line, whole=bool(wanted.id)) for line in found.lines]
         context.update(rows=rows, next_cursor=found.next_cursor, query=form.query())
-    return render(http, "admin/audit.html", context, status=422 if form.errors else 200)
+    return render(http, "admin/reports/audit.html", context, status=422 if form.errors else 200)
 
 
 def export(http: SignedInRequest, extension: str) -> StreamingHttpResponse:

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
-from inbox.models import batching, driver
+from inbox.models.sql import batching, driver
 
 ModelT = TypeVar("ModelT", bound=models.Model)
 # What SQLite gives back in the form in which it was stored.

@@ -110,10 +110,10 @@ def insights_page(http: SignedInRequest) -> HttpResponse:
         "waits": _waits(found.overall),
         "tables": {"Agent": _table(found.by_agent), "Route": _table(found.by_route)},
     }
-    return render(http, "admin/insights.html", context)
+    return render(http, "admin/reports/insights.html", context)
 
 
 def always_approved(http: SignedInRequest) -> HttpResponse:
     drafts = [(one, condition_words.in_words(one.rule.when or {})) for one in evidence.drafts()]
     context = {"drafts": drafts[:_MAX_ROWS], "least": evidence.LEAST_APPROVALS}
-    return render(http, "admin/insights_drafts.html", context)
+    return render(http, "admin/reports/insights_drafts.html", context)

@@ -17,7 +17,7 @@ def provisioning(http: SignedInRequest) -> HttpResponse:
     without_address = DirectoryUser.objects.filter(person=None, active=True).order_by("name")
     return editing.page(
         http,
-        "provisioning",
+        "accounts/provisioning",
         new_token=tokens.issued(http, Key.Scope.SCIM),
         keys=tokens.listed(Key.Scope.SCIM),
         url=f"{config.public_url()}/scim/v2",

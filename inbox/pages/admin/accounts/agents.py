@@ -98,7 +98,7 @@ def agent_list(http: SignedInRequest) -> HttpResponse:
         agents = agents.filter(name__icontains=word)
     return editing.page(
         http,
-        "agents",
+        "accounts/agents",
         NewAgentForm() if new_key else form,
         new_key=new_key,
         new_name=new_key and form.cleaned_data["name"],
@@ -134,7 +134,7 @@ def agent(http: SignedInRequest, agent_id: int) -> HttpResponse:
         form = AgentForm(None, found)
     return editing.page(
         http,
-        "agent",
+        "accounts/agent",
         form,
         agent=found,
         secret=secret,

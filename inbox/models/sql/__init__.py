@@ -1,0 +1,1 @@
+"""Faster ways to reach the database than the ORM has."""

@@ -1,0 +1,1 @@
+"""Settings for people, teams and agents, and for how people sign in."""
