@@ -1,4 +1,4 @@
-"""Signing in at an OpenID provider. allauth speaks the protocol; `lifecycle.sso` says who came."""
+"""Signing in at an OpenID provider. allauth speaks the protocol; `directory.sso` says who came."""
 
 import logging
 import secrets
