@@ -138,6 +138,7 @@ class Listening:
 @pytest.fixture
 def listening(installation, monkeypatch):
     running = Listening()
+    monkeypatch.setattr(listeners, "LEASE_SECONDS", 3600)  # nothing renews it while a test waits
     monkeypatch.setattr(threads.background, "call", running.call)
     yield running
     running.supervisor.end()

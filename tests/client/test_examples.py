@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ import httpx
 import pytest
 
 from tests.client.engines import waiting
+from tests.support.browser import session_for
 from tests.support.node import agent_environment
 from tests.support.programs import eventually, free_port, is_listening
 from tests.support.server import ASKHUMAN, ROOT
@@ -66,6 +68,18 @@ def test_refunds_need_nobody_then_one_person_then_two(service, start, mail):
         route["steps"][0]["channels"] = ["mail"]
     service.admin.configure(**configuration, channels=[mail.channel()])
 
+    def vote(role):
+        """On a quorum, the link must be opened by its person, signed in."""
+        email = f"{role}@example.com"
+        cookies = {"askhuman_session": session_for(service, email, "responder")}
+        with httpx.Client(cookies=cookies, verify=False) as browser:
+            link = mail.reply_url(email)
+            [token, *_] = re.findall(
+                r'name="csrfmiddlewaretoken" value="(\w+)', browser.get(link).text
+            )
+            voted = browser.post(link, data={"csrfmiddlewaretoken": token, "choice": "approve"})
+        assert voted.status_code == 303
+
     def approve(role):
         link = mail.reply_url(f"{role}@example.com")
         httpx.post(link, json={"approved": True}, verify=False).raise_for_status()
@@ -82,9 +96,9 @@ def test_refunds_need_nobody_then_one_person_then_two(service, start, mail):
     mail.messages.clear()
     largest = start("refund_agent.py", "A-3", "9000")
     request = waiting(service.admin, "Refund 9000.0 USD on order A-3?")
-    approve("finance")
+    vote("finance")
     assert service.agent.read(request)["status"] == "pending"
-    approve("controller")
+    vote("controller")
     assert "finance@example.com, controller@example.com.\nRefunded 9000.00" in output(largest)
 
 

@@ -85,7 +85,7 @@ def test_an_ended_conversation_pages_nobody_until_a_person_writes_again(agent, a
     admin.configure(channels=[sink.channel()], default_channels=["hook"])
     asked = agent.ask(conversation="c")
     write(admin, agent, "Enough", conversation="c", sender="oncall", ends=True)
-    ending = {"by": "person", "reason": "oncall ended this conversation: Enough"}
+    ending = {"by": "person", "reason": "oncall ended this conversation: Enough", "question": False}
     assert agent.read(asked)["cancellation"] == {**ending, "question": False}
     assert poll(agent)["items"][0]["ends"] is True
     assert transcript(agent, "c")["ended"] is True

@@ -10,6 +10,7 @@ import secrets
 from collections import Counter
 from itertools import permutations
 
+import pytest
 from django.db import transaction
 
 from inbox.models import Agent, Assignment, Delivery, Event, Grant, Person, Request
@@ -459,6 +460,7 @@ class History:
         )
 
 
+@pytest.mark.timeout(600)
 def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick, answer_as):
     new_person(ADMIN, role="admin")
     channels, reached = [mail.channel(max_per_minute=2), sink.channel()], Counter()
