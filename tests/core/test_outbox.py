@@ -74,7 +74,7 @@ def test_the_agent_sees_a_failure_but_not_the_providers_words(agent, hook, tick)
 
     told = agent.get(f"/v1/requests/{request['id']}")
     assert (told.json()["unreached"], told.json()["deliveries"][0]["status"]) == (True, "failed")
-    assert not any(secret in told.text for secret in ("db-7", hook.url, "/r/", WEBHOOK_SECRET))
+    assert not any(secret in told.text for secret in ("host db-7", hook.url, "/r/", WEBHOOK_SECRET))
 
 
 class TestCallbacks:

@@ -41,6 +41,17 @@ ALLOWED = [
     (r"\^?audit.*", {"auditor", "admin"}),
     (r"account/(away|colleagues|agents)", {"responder", "admin"}),
     (r"account/agents/login|v1/logout", set()),  # they take a challenge, and a personal key
+    (r"v1/(calls|requests/batch)", ANY_AGENT),
+    (r"v1/hooks/<host>", ANY_AGENT),
+    (r"api/admin/(grants|agents/<name>/(pause|resume))", {"admin token"}),
+    (r"insights/always-approved|agents/<.*?>/pause|requests/<.*?>/comment", {"admin"}),
+    (r"requests/<.*?>/like", set()),  # this request has no action, and so none like it
+    (r"grants|account/security", SIGNED_IN),
+    (r"account/security/.*", set()),  # they take a fresh sign-in, which these sessions are not
+    (r"(api/admin/)?grants/<.*|oauth", set()),  # their ids are wrong on this walk
+    (r"consent", {"responder", "admin"}),
+    (r"sso/.*", set()),  # no provider is set up
+    (r"second-factor.*|passkey", ANYONE),  # ways to sign in
     (r"v1/login", ANYONE),  # its body holds the credentials
 ]
 
@@ -65,6 +76,7 @@ def site(tmp_path_factory):
         service.serve()
         csrf = "a" * 32
         keys = {"agent": service.agent, "other agent": service.new_agent()}
+        service.new_agent("idle")
         service.headers = {
             "nobody": {},
             "admin token": {"Authorization": f"Bearer {service.admin.key}"},
@@ -86,6 +98,8 @@ def private(site):
         people=[{"email": "approver@example.com"}],
         routes={"private": route, "run": []},
         channels=[{"id": "run", "type": "web"}],
+        teams={"run": {}},
+        upstreams={"run": {"url": f"{site.url}/health"}},
         rules=[{"name": "run", "action": "run", "effect": "ask"}],
     )
     file = body_of(site.agent.post("/v1/attachments", files={"file": ("a.txt", SECRET)}), 201)
@@ -99,10 +113,14 @@ def path_for(route, request):
         "delivery_id": str(uuid.uuid4()),
         "name": "run",
         "path": "twilio",
+        "host": "codex",
+        "grant_id": str(uuid.uuid4()),
     }
     literal = {"^(?:v1|api)/": "v1/nothing", "a2a": "a2a/private"}.get(route, route)
     literal = "audit/export.csv" if literal.startswith("^audit") else literal
     filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values.get(part[1], "1"), literal)
+    if route.startswith("api/admin/agents/"):
+        filled = filled.replace("/run/", "/idle/")  # so that pausing it stops no later walk
     return f"/{filled}?seconds=0&name=run"
 
 

@@ -30,12 +30,29 @@ SLOW = (
     "tests/service/test_operating.py::test_everything_works_while_redis",
     "tests/service/test_processes.py::test_no_process_outlives_serve",
     "tests/triage/test_socket.py::test_an_inbox_keeps_up_while_redis_is_down",
+    "tests/client/test_embedded.py::test_serve_takes_over",
+    "tests/client/test_embedded.py::test_scripts_that_start_together",
+    "tests/gateway/test_failures.py",
+    "tests/gateway/test_two_processes.py",
+    # Moves and upgrades, which each migrate a database from the start
+    "tests/releases/test_stored_data.py::test_a_data_directory",
+    "tests/releases/test_stored_data.py::test_a_postgresql_database",
+    "tests/releases/test_stored_data.py::test_an_export",
+    "tests/service/test_moving.py",
+    # Journeys in the browser. Those of tests/pages, on answers that were not meant, stay quick.
+    "tests/admin/test_browser.py",
+    "tests/admin/test_people_in_browser.py",
+    "tests/card/test_fields_in_browser.py",
+    "tests/card/test_in_browser.py",
+    "tests/conversations/test_in_browser.py",
+    "tests/triage/test_bulk_in_browser.py",
+    "tests/triage/test_in_browser.py",
     # Other people's programs
-    "tests/conversations/test_in_browser.py::test_agentenv",
-    "tests/conversations/test_in_browser.py::test_a_person_ends_agentenvs",
+    "tests/company/test_scim.py::test_the_conformance_checks_pass",
+    "tests/service/test_redis_tls.py",
+    "tests/typescript/test_suite.py",
     "tests/service/test_behind_nginx.py",
     "tests/service/test_behind_pgbouncer.py",
-    "tests/service/test_moving.py::test_a_restored_pg_dump",
     "tests/service/test_generated_input.py::test_no_generated_call",
 )
 
@@ -59,7 +76,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: a clean install, a fault trial or another's program")
+    config.addinivalue_line(
+        "markers", "slow: a clean install, a fault trial, a journey or another's program"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)  # `-m` must see these marks
