@@ -14,7 +14,7 @@ def test_an_admin_adds_a_server_and_decides_its_tools(service, caller, shop_url,
     page = signed_in_page(service)
     page.goto("/settings/gateway")
     page.get_by_role("link", name="Add server").click()
-    page.get_by_label("Name").fill("shop")
+    page.get_by_label("Name", exact=True).fill("shop")
     page.get_by_label("URL").fill(shop_url)
     page.get_by_role("button", name="Save and list its tools").click()
     expect(page.get_by_role("alert")).to_contain_text("did not accept the credentials")

@@ -6,11 +6,11 @@ from tests.gateway.rig import SHOP_HEADERS, asked
 from tests.gateway.test_failures import ACCEPT, HELLO, message
 from tests.support.programs import free_port
 
-pytestmark = [pytest.mark.slow, pytest.mark.both_stores]
+pytestmark = pytest.mark.slow
 
 
 def test_a_call_is_asked_about_once_and_runs_once(new_service, shop, shop_url):
-    service, port = new_service(), free_port()
+    service, port = new_service(production=True), free_port()
     service.serve()
     service.serve("--no-worker", port=port)
     here, there = "/mcp/shop", service.url.rpartition(":")[0] + f":{port}/mcp/shop"

@@ -119,8 +119,8 @@ def path_for(route, request):
     literal = {"^(?:v1|api)/": "v1/nothing", "a2a": "a2a/private"}.get(route, route)
     literal = "audit/export.csv" if literal.startswith("^audit") else literal
     filled = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values.get(part[1], "1"), literal)
-    if route.startswith("api/admin/agents/"):
-        filled = filled.replace("/run/", "/idle/")  # so that pausing it stops no later walk
+    if re.search("/(pause|resume)$", route):  # another agent, so that later walks can go on
+        filled = filled.replace("/run/", "/idle/").replace("/1/", "/3/")
     return f"/{filled}?seconds=0&name=run"
 
 

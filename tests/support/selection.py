@@ -33,7 +33,6 @@ SLOW = (
     "tests/client/test_embedded.py::test_serve_takes_over",
     "tests/client/test_embedded.py::test_scripts_that_start_together",
     "tests/gateway/test_failures.py",
-    "tests/gateway/test_two_processes.py",
     # Moves and upgrades, which each migrate a database from the start
     "tests/releases/test_stored_data.py::test_a_data_directory",
     "tests/releases/test_stored_data.py::test_a_postgresql_database",

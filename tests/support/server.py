@@ -14,7 +14,7 @@ import httpx
 import psycopg
 
 from tests.support.callers import Admin, Agent
-from tests.support.programs import eventually, free_port
+from tests.support.programs import eventually, free_port, is_listening
 from tests.support.shell import Shell
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,6 +96,9 @@ class Service:
         if self.program == ASKHUMAN:
             self._copy_tables()
         port = port or self.port
+        if any(earlier.returncode for earlier in self.processes):
+            # A killed server's children go on answering for a moment.
+            eventually(lambda: not is_listening(port))
         process = self.start("serve", "--port", port, *arguments)
 
         def is_up():
