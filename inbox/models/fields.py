@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db import models
 
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+as_stored = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class JSONText(models.Field):
@@ -15,7 +15,7 @@ class JSONText(models.Field):
     def get_prep_value(self, value: Any) -> str | None:
         if value is None:
             return None
-        return "[]" if value == [] else "{}" if value == {} else _encode(value)
+        return "[]" if value == [] else "{}" if value == {} else as_stored(value)
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
         if value is None:

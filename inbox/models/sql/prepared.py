@@ -180,6 +180,29 @@ def _reading(model: Any) -> tuple[_Table, _Reader, str]:
     return table, _Reader(table.fields), ", ".join(f'"{one.column}"' for one in table.fields)
 
 
+def new(model: type[ModelT], **values: Any) -> ModelT:
+    """`model(**values)`, by columns' names. Django takes positional values in half the time."""
+    constants, makers = _defaults(model)
+    row = constants | values
+    if len(row) > len(constants):
+        raise TypeError(f"{model.__name__} has no {', '.join(row.keys() - constants.keys())}")
+    for name in makers.keys() - values.keys():
+        row[name] = makers[name]()
+    return model(*row.values())
+
+
+@cache
+def _defaults(model: Any) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    fields = stored_fields(model)
+    makers = {
+        one.attname: one.default for one in fields if one.has_default() and callable(one.default)
+    }
+    constants = {
+        one.attname: None if one.attname in makers else one.get_default() for one in fields
+    }
+    return constants, makers
+
+
 def insert(row: models.Model) -> None:
     """`row.save(force_insert=True)`, except that a generated id is not read back."""
     statement = _insert_statement(type(row))

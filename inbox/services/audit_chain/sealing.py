@@ -113,7 +113,11 @@ def _extend(chain: Chain, rows: list[Any]) -> None:
         digest = hashes.digest(chain.salt, event_id, signature, hashes.content(*columns))
         chain.number, chain.next_number = chain.next_number, chain.next_number + 1
         chain.hash = hashes.link(chain.hash, chain.number, digest)
-        seals.append(Seal(number=chain.number, event_id=event_id, digest=digest, hash=chain.hash))
+        seals.append(
+            prepared.new(
+                Seal, number=chain.number, event_id=event_id, digest=digest, hash=chain.hash
+            )
+        )
     prepared.insert_many(seals)
     if was_intact:  # or the next event would vouch for whatever was done to the chain
         chain.signature = _signature(chain)

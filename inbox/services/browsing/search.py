@@ -22,6 +22,7 @@ from django.db.models import F, Q
 from askhuman import text
 from inbox.models import Person, Request, SearchText
 from inbox.models.request import UNINDEXED, RequestQuerySet
+from inbox.models.sql import prepared
 from inbox.services.browsing import search_words
 from inbox.services.browsing.search_words import Term
 from inbox.services.common.errors import Invalid
@@ -33,6 +34,12 @@ MAX_QUERY_LENGTH = 500
 
 _MAX_CHARACTERS = 250_000  # which keeps the words within PostgreSQL's 1 MB for a tsvector
 
+_SEARCHED_FIELDS = (
+    *("question", "context", "conversation", "options", "action", "cancellation"),
+    *("status", "created_at", "agent__name", "response__answer", "response__selected_option"),
+    *("response__data", "response__edited_arguments", "response__respondent"),
+    *("response__approvers", "response__verified"),
+)
 _BATCH_ROWS, _BATCH_BYTES = 200, 500_000
 _TICK_SECONDS, _SEARCH_SECONDS = 0.1, 1.0
 # After an upgrade there may be a million, so a search gathers only about one batch of them.
@@ -77,8 +84,12 @@ def _search_text(request: Request) -> SearchText:
         shown += [request.action["name"], request.action["arguments"]]
     source = " ".join(_strings(text.mask_secrets([*shown, request.context])))
     words = " ".join(["", *people, *search_words.words_of(source)])[:_MAX_CHARACTERS].rstrip()
-    return SearchText(
-        request_id=request.pk, created_at=request.created_at, words=words, outdated=False
+    return prepared.new(
+        SearchText,
+        request_id=request.pk,
+        created_at=request.created_at,
+        words=words,
+        outdated=False,
     )
 
 
@@ -109,7 +120,7 @@ def _read(ids: list[UUID]) -> dict[tuple[UUID, str], SearchText]:
     """By each request's id and status. A damaged request has no words, and holds up no other."""
     requests = Request.objects.filter(pk__in=ids)
     try:
-        whole = requests.select_related("agent", "response")
+        whole = requests.select_related("agent", "response").only(*_SEARCHED_FIELDS)
         return {(one.pk, one.status): _search_text(one) for one in whole}
     except (ValueError, LookupError, TypeError, ObjectDoesNotExist):
         if len(ids) > 1:

@@ -44,7 +44,8 @@ def _compounds(source: str) -> Iterator[list[str]]:
     # Unicode counts U+02BC, an apostrophe, as a letter.
     folded = unicodedata.normalize("NFKD", source).casefold().replace("\u02bc", "'")
     for compound in dict.fromkeys(_COMPOUND.findall(_ACCENTS.sub("", folded))):
-        yield [part[:_WORD_LENGTH] for part in _WORD.findall(compound)]
+        parts = [compound] if compound.isalnum() else _WORD.findall(compound)
+        yield [part[:_WORD_LENGTH] for part in parts]
 
 
 def _joined(parts: list[str]) -> str:
@@ -55,9 +56,10 @@ def words_of(source: str) -> list[str]:
     """Each once. The parts come first, since a very long list is cut."""
     compounds = list(_compounds(source))
     words = [part for parts in compounds for part in parts]
-    words += [code[1] for word in words if (code := _CODE.fullmatch(word))]
+    words += [code[1] for word in words if not word.isalpha() and (code := _CODE.fullmatch(word))]
     for parts in compounds:
-        words += [_joined(parts[at : at + _MOST_JOINED]) for at in range(len(parts) - 1)]
+        for at in range(len(parts) - 1):
+            words.append(_joined(parts[at : at + _MOST_JOINED]))
     return list(dict.fromkeys(words))
 
 

@@ -1,6 +1,5 @@
 """Writes the audit trail. Call it in the transaction that makes the change."""
 
-import json
 import logging
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from inbox.models import Agent, Event, EventType, Request
+from inbox.models.fields import as_stored
 from inbox.models.sql import prepared
 from inbox.services.common import hashes, vault
 
@@ -24,8 +24,9 @@ def record(
     event_type: EventType, actor: str, request: Request | None = None, /, **detail: Any
 ) -> Event:
     """`detail` is shown to auditors, so it holds no secret."""
-    event = Event(type=event_type, actor=actor, request=request, detail=detail)
-    stored_detail = json.dumps(detail, ensure_ascii=False)
+    request_id = request.pk if request else None
+    event = prepared.new(Event, type=event_type, actor=actor, request_id=request_id, detail=detail)
+    stored_detail = as_stored(detail)
     content = hashes.content(event.at, event_type, actor, event.request_id, stored_detail)
     event.signature = hashes.event_signature(vault.data_key(), content)
     prepared.insert(event)

@@ -122,6 +122,10 @@ class Route(_Indexed):
     def teams(self) -> frozenset[str]:
         return frozenset(name for step in self.steps for name in (*step.teams, *step.on_call))
 
+    @cached_property
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
     @property
     def is_private(self) -> bool:
         """Whether its requests start out with named people, and not with everyone."""
@@ -248,8 +252,10 @@ class Config(_Indexed):
     def channel(self, channel_id: str) -> Channel | None:
         return self.channels_by_id.get(channel_id)
 
+    @cached_property
+    def _default_route(self) -> Route:
+        return Route(steps=[Step(channels=self.default_channels)])
+
     def route_named(self, name: str) -> Route | None:
         """The empty name is the default route."""
-        return (
-            self.routes.get(name) if name else Route(steps=[Step(channels=self.default_channels)])
-        )
+        return self.routes.get(name) if name else self._default_route

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import IntegrityError
 
 from askhuman import wire
-from inbox.models import Agent, EventType, Person, Request, clock
+from inbox.models import Agent, Delivery, EventType, Person, Request, clock
 from inbox.models.request import DeliveryState
 from inbox.models.sql import batching, prepared
 from inbox.runtime import events
@@ -32,6 +32,8 @@ from inbox.services.lifecycle.staffing import StepStaff
 from inbox.services.schemas import json_schemas
 
 _NOT_INPUT = {"idempotency_key"}  # which the item of a batch has among its fields
+_MOST_SCHEMAS = 10_000
+_usable_schemas: set[bytes] = set()
 
 
 def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[Request, bool]:
@@ -77,9 +79,10 @@ def new_request(agent: Agent, question: wire.Question, key: str | None) -> Reque
     now = clock.now()
     timeout, action = question.timeout_seconds, question.action
     takes_answer = question.kind != "notification"
-    return Request(
+    request = prepared.new(
+        Request,
         **fields,
-        agent=agent,
+        agent_id=agent.pk,
         idempotency_key=key,
         fingerprint=hashlib.sha256(exact_input).hexdigest() if key else "",
         action_name=action.name if action else None,
@@ -90,17 +93,27 @@ def new_request(agent: Agent, question: wire.Question, key: str | None) -> Reque
         status="pending" if takes_answer else "notified",
         settled_at=None if takes_answer else now,
     )
+    request.agent = agent
+    return request
 
 
 def _check(agent: Agent, question: wire.Question) -> None:
     if question.form is not None:
         json_schemas.check_form(question.form)
     if question.action and (schema := question.action.json_schema) is not None:
-        batching.once(
-            lambda: json_schemas.check_schema(schema, "action.schema"), ("schema", repr(schema))
-        )
+        check_action_schema(schema)
     if url := question.callback_url:
         batching.once(lambda: callbacks.check_allowed(agent, url), ("callback", url))
+
+
+def check_action_schema(schema: dict[str, Any]) -> None:
+    """A tool's schema comes with each of its calls, so those that passed are remembered."""
+    digest = hashlib.sha256(repr(schema).encode()).digest()
+    if digest not in _usable_schemas:
+        json_schemas.check_schema(schema, "action.schema")
+        if len(_usable_schemas) >= _MOST_SCHEMAS:
+            _usable_schemas.clear()
+        _usable_schemas.add(digest)
 
 
 def _decide_and_store(request: Request, action: wire.Action | None, configuration: Config) -> None:
@@ -145,10 +158,10 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
         if decided is not None:
             actor = audit.SYSTEM if decided.repeat_of else decided.respondent
             answers.record(request, decided, actor=actor)
-            deliveries = list(request.deliveries.all())
+            deliveries = _callbacks_of(request)
         elif ended:
             settling.cancel(request, by="person", actor=audit.SYSTEM, reason=ended)
-            deliveries = list(request.deliveries.all())
+            deliveries = _callbacks_of(request)
         else:
             if waiting:
                 deliveries = sending_back.return_to(waiting, request, configuration)
@@ -160,6 +173,11 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
         DeliveryState(one.step, one.channel, "pending", attempts=0, error="", superseded=False)
         for one in deliveries
     ]
+
+
+def _callbacks_of(request: Request) -> list[Delivery]:
+    """All that is owed for a request that ended as it was asked."""
+    return list(request.deliveries.all()) if request.callback_url else []
 
 
 def _first_step(request: Request, configuration: Config) -> list[StepStaff]:

@@ -13,15 +13,16 @@ from django.db import IntegrityError, transaction
 
 from askhuman import wire
 from inbox.models import Agent, CallNote, Presence, Request, clock
+from inbox.models.sql import prepared
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Invalid
 from inbox.services.configuration import config
 from inbox.services.intake import asking
 from inbox.services.lifecycle import approvals, reading, settling
-from inbox.services.schemas import json_schemas
 
 _REFUSAL_STANDS = timedelta(minutes=10)
 _NOTE_SECONDS = 3600
+_HOLDER = "SELECT {columns} FROM inbox_request WHERE agent_id = %s AND idempotency_key = %s"
 
 
 def present(agent: Agent, question: wire.Question, key: str | None = None) -> Request:
@@ -39,7 +40,7 @@ def _with_usable_schema(question: wire.Question, action: wire.ActionInput) -> wi
     """The schema is the upstream's. If edits cannot be checked against it, none are offered."""
     try:
         if action.json_schema is not None:
-            json_schemas.check_schema(action.json_schema, "action.schema")
+            asking.check_action_schema(action.json_schema)
     except Invalid:
         plain = action.model_copy(update={"json_schema": None, "editable": False})
         return question.model_copy(update={"action": plain})
@@ -50,8 +51,8 @@ def _with_usable_schema(question: wire.Question, action: wire.ActionInput) -> wi
 def _present(agent: Agent, question: wire.Question, key: str) -> Request:
     # Keyed, so that an agent cannot put a request of its own wording under it.
     call_key = "call:" + config.version_of(wire.canonical(question.model_dump()))
-    holders = Request.objects.filter(agent=agent, idempotency_key=call_key)
-    earlier = next(map(settling.current, holders.values_list("pk", flat=True)), None)
+    holder = prepared.returned_row(Request, _HOLDER, [agent.pk, call_key])
+    earlier = settling.current(holder[0].pk) if holder else None
     if earlier and _can_be_spent(earlier):
         return earlier
     if earlier and _stands(earlier):

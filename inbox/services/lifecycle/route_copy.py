@@ -75,7 +75,7 @@ class RouteCopy(BaseModel):
         return self.quorum if request.kind == "approval" else 1
 
     def stored(self) -> str:
-        return self.model_dump_json(exclude_defaults=True)
+        return _stored(self)
 
     def following(self, now: "RouteCopy") -> "RouteCopy":
         """The steps of `now`, under the stricter of each limit."""
@@ -98,6 +98,11 @@ class RouteCopy(BaseModel):
 
 
 @lru_cache(maxsize=1024)
+def _stored(copy: RouteCopy) -> str:
+    return copy.model_dump_json(exclude_defaults=True)
+
+
+@lru_cache(maxsize=1024)
 def parse(stored: str) -> RouteCopy:
     return RouteCopy.model_validate_json(stored)
 
@@ -107,7 +112,7 @@ def of(request: Request) -> RouteCopy:
 
 
 def of_route(route: Route) -> RouteCopy:
-    return parse(route.model_dump_json(exclude_defaults=True))
+    return parse(route.as_json)
 
 
 def in_force(

@@ -1,5 +1,6 @@
 """The service as a gateway on another machine, or in another process, reaches it."""
 
+import asyncio
 import time
 import uuid
 
@@ -21,7 +22,9 @@ class RemoteApprovals:
 
     async def present(self, question: wire.Question) -> wire.Request:
         body = question.model_dump(exclude_defaults=True)
-        return await self._send(Call("POST", "/v1/calls", body, key=str(uuid.uuid4())))
+        call = Call("POST", "/v1/calls", body, key=str(uuid.uuid4()))
+        # Every tool call pays for this one, and httpx's blocking client is much the quicker.
+        return await asyncio.to_thread(self._session.run, send(self._session, call, wire.Request))
 
     async def wait(self, request: wire.Request, seconds: float) -> wire.Request:
         steps = calls.outcome(self._session, request, wait_timeout=seconds)
