@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from askhuman import SyncAskHuman
 from askhuman.cli import SERVER_COMMANDS, shared
 from askhuman.cli.app import app
-from inbox.models import Request
+from inbox.services.intake import asking
 from tests.client.engines import waiting
 from tests.support.callers import _InProcess
 from tests.support.node import agent_environment
@@ -70,7 +70,14 @@ def test_a_person_lists_and_answers_by_short_ids(run, agent):
 
 def test_a_short_id_must_name_one_of_the_agents_own_requests(run, agent, new_agent, monkeypatch):
     ids = iter(uuid.UUID(start.ljust(32, "0")) for start in ("abcd1", "abcd2", "abcd3"))
-    monkeypatch.setitem(vars(Request._meta.pk), "_get_default", lambda: next(ids))
+    new_request = asking.new_request
+
+    def with_next_id(*arguments):
+        request = new_request(*arguments)
+        request.pk = next(ids)
+        return request
+
+    monkeypatch.setattr(asking, "new_request", with_next_id)
     for caller in (agent, agent, new_agent("other")):
         caller.ask()
     assert printed(run("cancel", "ABCD1"))["id"].startswith("abcd1")
