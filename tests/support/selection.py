@@ -33,17 +33,19 @@ SLOW = (
     "tests/client/test_embedded.py::test_serve_takes_over",
     "tests/client/test_embedded.py::test_scripts_that_start_together",
     "tests/gateway/test_failures.py",
+    "tests/gateway/test_both_gateways.py::test_a_hanging_tool",
     # Moves and upgrades, which each migrate a database from the start
     "tests/releases/test_stored_data.py::test_a_data_directory",
     "tests/releases/test_stored_data.py::test_a_postgresql_database",
     "tests/releases/test_stored_data.py::test_an_export",
     "tests/service/test_moving.py",
-    # Journeys in the browser. Those of tests/pages, on answers that were not meant, stay quick.
+    # Journeys in the browser. Those on answers that were not meant stay quick.
     "tests/admin/test_browser.py",
     "tests/admin/test_people_in_browser.py",
     "tests/card/test_fields_in_browser.py",
     "tests/card/test_in_browser.py",
     "tests/conversations/test_in_browser.py",
+    "tests/pages/test_taking_back_in_browser.py",
     "tests/triage/test_bulk_in_browser.py",
     "tests/triage/test_in_browser.py",
     # Other people's programs
