@@ -73,10 +73,13 @@ def test_a_second_click_that_lands_on_the_next_page_does_nothing(service, signed
     agent, page = service.new_agent(), signed_in_page(service)
     page.goto(f"/settings/agents?q={agent.name}")
     page.get_by_role("link", name=agent.name).click()
-    with page.expect_navigation():
-        page.get_by_role("button", name="New key").click()
+    page.get_by_role("button", name="New key").click()
+    # Not expect_navigation, which a page's own change to the history also ends.
+    expect(page.locator("[data-once]")).to_be_visible()
+    page.wait_for_load_state("networkidle")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
+    page.wait_for_timeout(300)  # for a post to leave, if the click made one
     page.goto(page.url)
     expect(page.locator(".rows li")).to_have_count(2)
 
