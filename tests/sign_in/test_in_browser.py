@@ -1,5 +1,6 @@
 """Chromium with a virtual passkey, against npm's oidc-provider."""
 
+import re
 import subprocess
 
 import pytest
@@ -78,7 +79,7 @@ def test_a_new_person_signs_in_approves_with_a_passkey_and_leaves(company, new_p
     check_accessible(page)
     elsewhere.expected_errors.append("WebSocket|40[13]")
     page.get_by_role("button", name="End all other sessions").click()
-    elsewhere.wait_for_url("**/sign-in**")
+    expect(elsewhere).to_have_url(re.compile("/sign-in"))
 
     page.context.clear_cookies()
     page.goto(f"/requests/{request['id']}")
@@ -98,7 +99,7 @@ def test_a_new_person_signs_in_approves_with_a_passkey_and_leaves(company, new_p
     page.expected_errors.append("WebSocket|40[13]")
     with Directory.over_http(company.url, company.token("--scim")) as directory:
         directory.remove(directory.add(NEW))
-    page.wait_for_url("**/sign-in**")
+    expect(page).to_have_url(re.compile("/sign-in"))
     page.get_by_role("button", name="Use a passkey").click()
     expect(page.get_by_text("has been disabled")).to_be_visible()
     page.goto("/sign-in")
