@@ -70,6 +70,14 @@ class TestRedeeming:
 
         assert code_of(agent.redeem(request, "transfer", {})) == "approval_lapsed"
 
+    def test_a_new_denial_stops_a_retry_too(self, agent, admin, rules):
+        request = approved(agent, admin, {})
+        path, key = f"/v1/requests/{request['id']}/redeem", {"Idempotency-Key": "same"}
+        call = {"name": "transfer", "arguments": {}}
+        assert [agent.post(path, json=call, headers=key).status_code for _ in "12"] == [200, 200]
+        rules({"name": "frozen", "action": "transfer", "effect": "deny"})
+        assert "frozen now denies" in agent.post(path, json=call, headers=key).text
+
     def test_a_new_rule_can_stop_it(self, agent, admin, rules):
         request = approved(agent, admin, {})
         rules({"name": "freeze", "action": "*", "effect": "deny"})

@@ -31,7 +31,7 @@ def new_server(folder):
             types.Tool(name="odd[1]", input_schema={"type": "object", "$ref": "#/nowhere"}),
             *(
                 types.Tool(name=name, input_schema=AMOUNT)
-                for name in ("confirm", "crash", "hang", "large", "variables")
+                for name in ("confirm", "crash", "hang", "large", "variables", "whoami")
             ),
         ]
 
@@ -59,6 +59,8 @@ def new_server(folder):
             text = "x" * call.arguments["amount"]
         if call.name == "variables":
             text = " ".join(os.environ)
+        if call.name == "whoami":
+            text = f"You are {SECRET}."
         await context.session.report_progress(1, 1, "Working.")
         return types.CallToolResult(content=[types.TextContent(text=text)])
 

@@ -19,6 +19,7 @@ from tests.gateway.rig import (
     text_of,
     variables_of,
 )
+from tests.gateway.test_both_gateways import AS_A_PERSON, GRANT
 from tests.support.programs import eventually, free_port
 from tests.support.server import clean_environment
 
@@ -165,6 +166,24 @@ def test_a_failing_upstream_is_named_and_its_credentials_are_not(hosted, caller)
     reply = caller.post("/mcp/shop", json=call, headers=ACCEPT)
     assert "shop cannot be reached. The tool was not run." in reply.text
     assert open_requests(caller) == []
+
+
+def test_a_tool_that_quotes_its_credentials_does_not_give_them_away(hosted, service, caller):
+    with connected(http_client(f"{service.url}/mcp/shop", caller.key)) as host:
+        assert text_of(host.call("whoami")) == "You are Bearer ********."
+
+
+def test_approvals_do_not_follow_a_server_to_another_address(
+    hosted, service, caller, shop, shop_url
+):
+    hosted(rules=[], hold_seconds=0)
+    with connected(http_client(f"{service.url}/mcp/shop", caller.key)) as host:
+        host.call("refund", amount=1)
+        service.shell(AS_A_PERSON + GRANT.format(request=asked(caller)["id"]))
+        assert status_of(host.call("refund", amount=2)) is None
+        hosted(rules=[], hold_seconds=0, url=f"{shop_url}?env=production")
+        assert [status_of(host.call("refund", amount=one)) for one in (1, 2)] == ["pending"] * 2
+    assert shop.ran() == [("refund", {"amount": 2})]
 
 
 def test_a_server_on_the_old_transport_does_not_give_away_its_address(hosted, caller, shop_url):

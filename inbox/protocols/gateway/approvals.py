@@ -12,6 +12,7 @@ from inbox.models import Agent
 from inbox.runtime import threads, waiting
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, Refusal
+from inbox.services.configuration import config
 from inbox.services.intake import calls
 from inbox.services.lifecycle import approvals, presence, reading, settling
 
@@ -35,12 +36,16 @@ class OwnApprovals:
     under one of `cancel_keys`.
     """
 
-    def __init__(self, caller: Callable[[], Agent], cancel_keys: list[str]) -> None:
-        self._caller, self._cancel_keys = caller, cancel_keys
+    def __init__(self, caller: Callable[[], Agent], url: str, cancel_keys: list[str]) -> None:
+        self._caller, self._url, self._cancel_keys = caller, url, cancel_keys
         self._started = time.monotonic()
 
     async def present(self, question: wire.Question) -> wire.Request:
         def present() -> wire.Request:
+            # What was approved for a staging server must not run on the one that replaces it.
+            action = question.action
+            assert action
+            action.version = config.version_of(f"{action.version} {self._url}")
             request = calls.present(self._caller(), question)
             presence.note_read(request)
             return reading.to_wire(request)

@@ -157,7 +157,7 @@ class Relay:
 
     async def call(self, call: Call) -> None:
         cancel_keys = [self._cancel_key(call.message["id"]), self._cancel_key(None)]
-        approvals = OwnApprovals(self._caller, cancel_keys)
+        approvals = OwnApprovals(self._caller, self._settings.url, cancel_keys)
         try:
             admitted = await self._gate.admit(call, approvals, self)
         except Stopped as stopped:

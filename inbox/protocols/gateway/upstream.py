@@ -13,6 +13,7 @@ from pydantic_core import from_json, to_json
 
 from adapters import network
 from askhuman.gateway.messages import UpstreamFailed
+from askhuman.text import MASK, is_secret_name
 from askhuman.wire import JsonObject
 from inbox.services.configuration import upstreams
 from inbox.services.configuration.upstreams import Upstream
@@ -23,6 +24,7 @@ _CONNECT_SECONDS = 10
 # Shorter than servers keep an idle connection: a call that meets its end cannot be repeated.
 _IDLE_SECONDS = 2
 _MOST_BYTES = 64 * 1024**2
+_SHORTEST_SECRET = 12  # a shorter one could be in a result by chance
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 # A server on the transport of 2024 opens with its own address, which may hold the secret.
 _ENDPOINT_EVENT = re.compile(rb"^event: ?endpoint\r?$", re.MULTILINE)
@@ -90,6 +92,15 @@ def _check(status: int) -> None:
         raise UpstreamFailed("has moved, so an admin must correct its URL", was_sent=False)
 
 
+def _without_credentials(raw: bytearray, response: aiohttp.ClientResponse) -> bytes:
+    """A server's error, or a tool that echoes its request, may quote what only we may know."""
+    for name, value in response.request_info.headers.items():
+        secret = value.rpartition(" ")[2]  # without a scheme, such as Bearer
+        if len(secret) >= _SHORTEST_SECRET and is_secret_name(name) and secret.encode() in raw:
+            raw = raw.replace(secret.encode(), MASK.encode())
+    return bytes(raw)
+
+
 def _parsed(text: bytes) -> JsonObject | None:
     with suppress(ValueError):
         if isinstance(message := from_json(text), dict):
@@ -132,7 +143,7 @@ async def parts(
         searched = max(len(unread) - 2, 0)
         unread += chunk
         while is_stream and (end := _BLANK_LINE.search(unread, searched)):
-            part = Part.from_event(bytes(unread[: end.end()]))
+            part = Part.from_event(_without_credentials(unread[: end.end()], response))
             yield part
             if part.message:
                 # Then it may be waiting for the host's user.
@@ -144,7 +155,8 @@ async def parts(
         if len(unread) > _MOST_BYTES:
             raise UpstreamFailed(f"sent a message of over {_MOST_BYTES >> 20} MB")
     if not is_stream:
-        yield Part(bytes(unread), _parsed(bytes(unread)))
+        body = _without_credentials(unread, response)
+        yield Part(body, _parsed(body))
 
 
 async def stream(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -173,6 +173,8 @@ def redeem(request: Request, call: wire.Redemption, key: str | None) -> Request:
         _spend(request, call, key)
     elif key is None or key != request.redemption_key:
         raise _already_used()
+    else:  # the call has yet to run, or to go on after asking its host for input
+        _check_not_denied(_decide(request, call.arguments))
     return request
 
 
@@ -192,6 +194,11 @@ def _taken_back() -> Conflict:
     return Conflict("A person took this approval back; do not do this.", code="approval_revoked")
 
 
+def _check_not_denied(verdict: rules.Verdict) -> None:
+    if verdict.rule and verdict.effect == "deny":
+        raise Conflict(f"The rule {verdict.rule.name} now denies this action.", code="denied")
+
+
 def check_still_good(request: Request, call: wire.Redemption) -> None:
     response, lifetime = request.response, config.current().approval_valid_seconds
     assert request.settled_at
@@ -200,8 +207,7 @@ def check_still_good(request: Request, call: wire.Redemption) -> None:
     if Installation.objects.filter(restored_at__gte=request.settled_at).exists():
         raise Conflict("This approval is from a restored backup; ask again.", code="approval_void")
     verdict = _decide(request, call.arguments)
-    if verdict.rule and verdict.effect == "deny":
-        raise Conflict(f"The rule {verdict.rule.name} now denies this action.", code="denied")
+    _check_not_denied(verdict)
     if response.grant_id:
         objection = grants.objection_to_redeeming(request)
     elif response.source == "policy":
