@@ -92,10 +92,13 @@ def post_event(
     event_type: str,
     timestamp: datetime,
     data: dict[str, Any],
+    trace: dict[str, str] | None = None,
 ) -> Receipt:
     """Post to an agent. One that is being redeployed may answer anything, so only 410 is final."""
     event = {"type": event_type, "timestamp": timestamp, "data": data}
-    reply = http.call("POST", url, **_signed(secret, event_id, event))
+    call = _signed(secret, event_id, event)
+    call["headers"] |= trace or {}
+    reply = http.call("POST", url, **call)
     if not reply.is_success:
         error = reply.error()
         error.permanent = reply.status == 410

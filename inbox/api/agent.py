@@ -6,7 +6,7 @@ from typing import Literal
 from django.http import HttpResponse
 from ninja import Router
 
-from askhuman import wire
+from askhuman import tracing, wire
 from inbox.api.auth import AgentCall, AgentKey, IdempotencyKey
 from inbox.api.parameters import (
     OPTIONAL_WITHDRAWAL,
@@ -32,6 +32,10 @@ router = Router(auth=AgentKey(), tags=["Agents"], by_alias=True)
 _ATTEMPT_RECHECK_SECONDS = 1
 
 
+def _trace(request: AgentCall) -> tracing.Trace | None:
+    return tracing.read(request.headers) if "HTTP_TRACEPARENT" in request.META else None
+
+
 def _told(asked: Request, status: int = 200, pending: Pending | None = None) -> HttpResponse:
     presence.note_read(asked)
     return JsonResponse(reading.to_wire(asked), status, pending)
@@ -42,7 +46,7 @@ def create_request(
     request: AgentCall, question: wire.Question, key: IdempotencyKey = None
 ) -> HttpResponse:
     """Ask a person. A retry with the same Idempotency-Key gives 200 and the same request."""
-    asked, is_new = asking.ask(request.auth, question, key)
+    asked, is_new = asking.ask(request.auth, question, key, _trace(request))
     return _told(asked, 201 if is_new else 200)
 
 
@@ -54,13 +58,13 @@ def present_call(
 
     If a rule allows the call, the request comes back redeemed.
     """
-    return _told(calls.present(request.auth, question, key))
+    return _told(calls.present(request.auth, question, key, _trace(request)))
 
 
 @router.post("/requests/batch", response=replies(wire.RequestBatch, 200, 201))
 def create_batch(request: AgentCall, batch: wire.QuestionBatch) -> HttpResponse:
     """Ask up to 500 questions: all of them in order or, on an error, none. 200 if none is new."""
-    asked, is_any_new = batches.ask(request.auth, batch.items)
+    asked, is_any_new = batches.ask(request.auth, batch.items, _trace(request))
     for one in asked:
         presence.note_read(one)
     told = wire.RequestBatch(items=list(map(reading.to_wire, asked)))

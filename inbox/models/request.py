@@ -77,6 +77,7 @@ class Request(models.Model):
     callback_url = models.TextField(null=True)
     requested_by = models.TextField(null=True)
     follows = models.TextField(null=True)  # a request's id, which retention may since have deleted
+    trace = JSONText(null=True)  # W3C trace headers, which are no part of the input
     idempotency_key = models.TextField(null=True)
     fingerprint = models.TextField(default="")  # of the input, to tell a retry from a reused key
     action_name = models.TextField(null=True)  # so that lists need not read the action

@@ -5,7 +5,7 @@ from functools import partial
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.errors import AskHumanError
 from askhuman.tools.intents import Ask, Cancel, Read, intent_of
 from askhuman.tools.mcp import Context, new_server
@@ -64,7 +64,9 @@ async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> 
 def _carry_out(context: Context, intent: Ask | Read | Cancel) -> _Step:
     agent = _agent_of(context)
     if isinstance(intent, Ask):
-        request, _ = asking.ask(agent, validated(wire.Question, intent.fields))
+        assert context.request
+        trace = tracing.read(context.meta, tracing.from_headers(context.request.scope["headers"]))
+        request, _ = asking.ask(agent, validated(wire.Question, intent.fields), trace=trace)
     else:
         request = reading.get_own(agent, intent.request_id)
     pending = None

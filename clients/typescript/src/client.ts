@@ -39,6 +39,7 @@ import type {
   Recipient,
   Request,
   RequestPage,
+  TraceOptions,
   Transcript,
   Upload,
   WaitOptions,
@@ -109,7 +110,10 @@ export class AskHuman {
   }
 
   /** Asks up to 500 questions without waiting: all of them in order or, on an error, none. */
-  createBatch(items: readonly BatchItem[], options: CallOptions = {}): Promise<Request[]> {
+  createBatch(
+    items: readonly BatchItem[],
+    options: CallOptions & TraceOptions = {},
+  ): Promise<Request[]> {
     return createBatch(this.transport, items, options);
   }
 

@@ -4,7 +4,7 @@ import { AskHumanError, type Details, invalid } from "./errors.js";
 import { dropVoidAnswers, isPlainObject, parse, stringify } from "./json.js";
 import { storedLogin } from "./login.js";
 import { deadlineIn, now, pause } from "./time.js";
-import type { CallOptions, Request } from "./types.js";
+import type { CallOptions, Request, TraceOptions } from "./types.js";
 
 const POLL_SECONDS = 55; // under the 60 s after which proxies commonly hang up
 export const LEAST_POLL_SECONDS = 0.25; // a server that is stopping lets each poll go at once
@@ -24,7 +24,7 @@ export interface ClientOptions {
   retrySeconds?: number | undefined;
 }
 
-export interface Call extends CallOptions {
+export interface Call extends CallOptions, TraceOptions {
   /** Makes the call a POST. */
   body?: object;
   query?: Record<string, string | number | null | undefined>;
@@ -86,9 +86,13 @@ export class Transport {
     }
   }
 
-  #init({ body, key }: Call): RequestInit {
+  #init({ body, key, traceparent, tracestate }: Call): RequestInit {
     const headers: Record<string, string> = { Authorization: this.#authorization };
     if (key !== undefined) headers["Idempotency-Key"] = headerValue("idempotencyKey", key);
+    for (const [name, value] of Object.entries({ traceparent, tracestate })) {
+      // The service ignores a bad one. Here, only one that no header could carry is left out.
+      if (value && /^[ -~\t]{1,8192}$/.test(value)) headers[name] = value;
+    }
     // Following a redirect would turn a POST into a GET, or send the question elsewhere.
     const init: RequestInit = { method: body ? "POST" : "GET", headers, redirect: "manual" };
     if (body instanceof FormData) return { ...init, body };

@@ -50,11 +50,18 @@ export interface WaitOptions extends CallOptions {
   waitTimeout?: number | null | undefined;
 }
 
-export interface CreateOptions extends QuestionFields, KeyedOptions {}
+/** W3C trace context, which the service passes on in the request's callback. */
+export interface TraceOptions {
+  traceparent?: string | undefined;
+  tracestate?: string | undefined;
+}
+
+export interface CreateOptions extends QuestionFields, KeyedOptions, TraceOptions {}
 export interface AskOptions extends CreateOptions, WaitOptions {}
 
 /** One question of a batch. */
-export type BatchItem = string | (Omit<CreateOptions, "signal"> & { question: string });
+export type BatchItem =
+  string | (Omit<CreateOptions, "signal" | keyof TraceOptions> & { question: string });
 
 type Choosing = "options" | "allow_other";
 

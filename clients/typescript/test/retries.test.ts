@@ -98,3 +98,19 @@ test("calls go through the given fetch", async () => {
   assert.deepEqual(await client.recipients(), []);
   assert.deepEqual(paths, ["/v1/recipients"]);
 });
+
+test("trace context travels in headers, and one that is not text stops nothing", async (t) => {
+  const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+  const { client, calls } = await proxy(t);
+  await client.create("Traced?", { traceparent, tracestate: "a=1" });
+  await client.createBatch(["Traced?"], { traceparent });
+  await client.create("Traced?", { traceparent: "two\nlines" });
+  assert.deepEqual(
+    calls.map(({ headers }) => [headers.traceparent, headers.tracestate]),
+    [
+      [traceparent, "a=1"],
+      [traceparent, undefined],
+      [undefined, undefined],
+    ],
+  );
+});

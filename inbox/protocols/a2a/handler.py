@@ -19,7 +19,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 from starlette.types import Scope
 
-from askhuman import wire
+from askhuman import tracing, wire
 from inbox.models import Request
 from inbox.protocols.a2a import questions, tasks
 from inbox.protocols.a2a.caller import Caller
@@ -83,8 +83,9 @@ class Call:
             )
         has_files = any(part.raw for part in sent.message.parts)
         pool = threads.pages if has_files else threads.quick
+        trace = tracing.from_headers(self.scope["headers"])
         with self.errors_translated():
-            return self._told(await pool.run(questions.ask, self.caller, sent, self.params))
+            return self._told(await pool.run(questions.ask, self.caller, sent, self.params, trace))
 
     async def get(self, task_id: str) -> Task:
         with self.errors_translated():

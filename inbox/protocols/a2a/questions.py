@@ -10,6 +10,7 @@ from a2a.types import SendMessageRequest
 from askhuman import wire
 from askhuman.errors import AskHumanError
 from askhuman.tools import intents
+from askhuman.tracing import Trace
 from inbox.models import Request
 from inbox.protocols.a2a.caller import Caller
 from inbox.services.common.errors import Invalid, validated
@@ -20,7 +21,9 @@ _HEADLINE_CHARACTERS = 1000
 _NO_TEXT = "The agent sent this without a question."
 
 
-def ask(caller: Caller, sent: SendMessageRequest, params: wire.JsonObject) -> Request:
+def ask(
+    caller: Caller, sent: SendMessageRequest, params: wire.JsonObject, trace: Trace | None
+) -> Request:
     """`params` is `sent` as it came: protobuf rounds large integers and shuffles keys."""
     message, recipient = sent.message, caller.address.recipient
     # A message that is sent again is the same task.
@@ -38,7 +41,7 @@ def ask(caller: Caller, sent: SendMessageRequest, params: wire.JsonObject) -> Re
         ],
     }
     question = validated(wire.Question, fields)
-    return asking.ask(caller.agent, question, caller.key_prefix + digest)[0]
+    return asking.ask(caller.agent, question, caller.key_prefix + digest, trace)[0]
 
 
 def _settings(params: wire.JsonObject) -> wire.JsonObject:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import IntegrityError
 
 from askhuman import wire
+from askhuman.tracing import Trace
 from inbox.models import Agent, Delivery, EventType, Person, Request, clock
 from inbox.models.request import DeliveryState
 from inbox.models.sql import batching, prepared
@@ -36,9 +37,11 @@ _MOST_SCHEMAS = 10_000
 _usable_schemas: set[bytes] = set()
 
 
-def ask(agent: Agent, question: wire.Question, key: str | None = None) -> tuple[Request, bool]:
+def ask(
+    agent: Agent, question: wire.Question, key: str | None = None, trace: Trace | None = None
+) -> tuple[Request, bool]:
     """Store a question with the notices that it calls for. Also says whether it is new."""
-    request = new_request(agent, question, key)
+    request = new_request(agent, question, key, trace)
     try:
         take_in(request, question, config.current())
     except (IntegrityError, Refusal):
@@ -70,7 +73,9 @@ def recipients(agent: Agent, configuration: Config) -> dict[str, Route]:
     return {name: one for name, one in configuration.routes.items() if one.is_open_to(agent.name)}
 
 
-def new_request(agent: Agent, question: wire.Question, key: str | None) -> Request:
+def new_request(
+    agent: Agent, question: wire.Question, key: str | None, trace: Trace | None = None
+) -> Request:
     fields: dict[str, Any] = question.model_dump(exclude=_NOT_INPUT)
     # Without defaults, so that a field added in a later release leaves old fingerprints alone.
     exact_input = wire.canonical(
@@ -83,6 +88,7 @@ def new_request(agent: Agent, question: wire.Question, key: str | None) -> Reque
         Request,
         **fields,
         agent_id=agent.pk,
+        trace=trace,
         idempotency_key=key,
         fingerprint=hashlib.sha256(exact_input).hexdigest() if key else "",
         action_name=action.name if action else None,

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from askhuman import wire
+from askhuman.tracing import Trace
 from inbox.models import Agent, Request
 from inbox.models.sql import batching
 from inbox.services.common.errors import Invalid, Refusal
@@ -13,31 +14,37 @@ from inbox.services.configuration import config
 from inbox.services.intake import asking, quotas
 
 
-def ask(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+def ask(
+    agent: Agent, items: Sequence[wire.BatchItem], trace: Trace | None = None
+) -> tuple[list[Request], bool]:
     """The requests in the order of the items. Also says whether any is new."""
     if len(items) > settings.RATE_LIMIT:
         raise Invalid(
             f"items: this agent may ask {settings.RATE_LIMIT} a minute, so send smaller batches."
         )
     try:
-        return _ask(agent, items)
+        return _ask(agent, items, trace)
     except IntegrityError:
         # A single call took one of the keys meanwhile, and will now be found.
-        return _ask(agent, items)
+        return _ask(agent, items, trace)
 
 
-def _ask(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+def _ask(
+    agent: Agent, items: Sequence[wire.BatchItem], trace: Trace | None
+) -> tuple[list[Request], bool]:
     try:
         with batching.batch():
             # An agent's batches take turns, or none would count the others against its limits.
             Agent.objects.select_for_update(no_key=True).only("pk").get(pk=agent.pk)
-            return _store_each(agent, items)
+            return _store_each(agent, items, trace)
     except BaseException:
         quotas.forget(agent)
         raise
 
 
-def _store_each(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Request], bool]:
+def _store_each(
+    agent: Agent, items: Sequence[wire.BatchItem], trace: Trace | None
+) -> tuple[list[Request], bool]:
     keys = [item.idempotency_key for item in items if item.idempotency_key]
     by_key = {
         one.idempotency_key: one for one in agent.requests.whole().filter(idempotency_key__in=keys)
@@ -45,7 +52,7 @@ def _store_each(agent: Agent, items: Sequence[wire.BatchItem]) -> tuple[list[Req
     configuration, requests, is_any_new = config.current(), [], False
     for index, item in enumerate(items):
         key = item.idempotency_key
-        request = asking.new_request(agent, item, key)
+        request = asking.new_request(agent, item, key, trace)
         try:
             if key and key in by_key:
                 request = asking.repeated(by_key[key], request)

@@ -12,6 +12,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from askhuman import wire
+from askhuman.tracing import Trace
 from inbox.models import Agent, CallNote, Presence, Request, clock
 from inbox.models.sql import prepared
 from inbox.services.common import audit
@@ -25,15 +26,17 @@ _NOTE_SECONDS = 3600
 _HOLDER = "SELECT {columns} FROM inbox_request WHERE agent_id = %s AND idempotency_key = %s"
 
 
-def present(agent: Agent, question: wire.Question, key: str | None = None) -> Request:
+def present(
+    agent: Agent, question: wire.Question, key: str | None = None, trace: Trace | None = None
+) -> Request:
     """The request for this call. Only if a rule allows the call is it redeemed already."""
     if question.action is None:
         raise Invalid("action is required.")
     question, key = _with_usable_schema(question, question.action), key or str(uuid.uuid4())
     try:
-        return _present(agent, question, key)
+        return _present(agent, question, key, trace)
     except IntegrityError:  # the identical call came at the same moment
-        return _present(agent, question, key)
+        return _present(agent, question, key, trace)
 
 
 def _with_usable_schema(question: wire.Question, action: wire.ActionInput) -> wire.Question:
@@ -48,7 +51,7 @@ def _with_usable_schema(question: wire.Question, action: wire.ActionInput) -> wi
 
 
 @transaction.atomic
-def _present(agent: Agent, question: wire.Question, key: str) -> Request:
+def _present(agent: Agent, question: wire.Question, key: str, trace: Trace | None) -> Request:
     # Keyed, so that an agent cannot put a request of its own wording under it.
     call_key = "call:" + config.version_of(wire.canonical(question.model_dump()))
     holder = prepared.returned_row(Request, _HOLDER, [agent.pk, call_key])
@@ -58,12 +61,12 @@ def _present(agent: Agent, question: wire.Question, key: str) -> Request:
     if earlier and _stands(earlier):
         with transaction.atomic():
             # A rule or a standing approval may have come since, and would decide it now.
-            request, is_new = asking.ask(agent, question, key)
+            request, is_new = asking.ask(agent, question, key, trace)
             if request.is_open:
                 transaction.set_rollback(True)
                 return earlier
     else:
-        request, is_new = asking.ask(agent, question, key)
+        request, is_new = asking.ask(agent, question, key, trace)
     if earlier:
         _release(earlier)
     if request.is_open:

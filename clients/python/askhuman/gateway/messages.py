@@ -7,6 +7,7 @@ from typing import Any
 from mcp import types
 from mcp.shared import inbound
 
+from askhuman import tracing
 from askhuman.wire import JsonObject
 
 CALL = "tools/call"
@@ -58,6 +59,10 @@ def params_of(message: JsonObject) -> JsonObject:
 
 def meta_of(message: JsonObject) -> JsonObject:
     return _object(params_of(message).get("_meta"))
+
+
+def trace_of(message: JsonObject, in_headers: tracing.Trace | None = None) -> tracing.Trace | None:
+    return tracing.read(meta_of(message), in_headers)
 
 
 def _object(value: object) -> JsonObject:

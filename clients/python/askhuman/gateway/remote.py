@@ -3,9 +3,12 @@
 import asyncio
 import time
 import uuid
+from copy import copy
+from typing import Self
 
 from askhuman import wire
 from askhuman.operations import calls
+from askhuman.tracing import Trace
 from askhuman.transport.exchange import send
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Call
@@ -19,10 +22,17 @@ class RemoteApprovals:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._notes: dict[str, tuple[JsonObject, float]] = {}
+        self._trace: Trace | None = None
+
+    def traced(self, trace: Trace | None) -> Self:
+        """The same, for one call whose requests belong to this trace."""
+        twin = copy(self)
+        twin._trace = trace
+        return twin
 
     async def present(self, question: wire.Question) -> wire.Request:
         body = question.model_dump(exclude_defaults=True)
-        call = Call("POST", "/v1/calls", body, key=str(uuid.uuid4()))
+        call = Call("POST", "/v1/calls", body, key=str(uuid.uuid4()), trace=self._trace)
         # Every tool call pays for this one, and httpx's blocking client is much the quicker.
         return await asyncio.to_thread(self._session.run, send(self._session, call, wire.Request))
 

@@ -110,11 +110,12 @@ class _Relay:
 
     async def _call(self, request: JsonObject) -> JsonObject:
         call = Call.of(request)
-        admitted = await self._gate.admit(call, self._approvals, self)
+        approvals = self._approvals.traced(messages.trace_of(request))
+        admitted = await self._gate.admit(call, approvals, self)
         try:
             reply = await self._upstream.request(
                 admitted.message, patience=self._patience, tool=admitted.tool
             )
         except UpstreamFailed as failure:
             return self._gate.failure(call, failure)
-        return await self._gate.finish(admitted, reply, self._approvals)
+        return await self._gate.finish(admitted, reply, approvals)

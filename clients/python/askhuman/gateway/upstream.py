@@ -146,7 +146,8 @@ class Upstream:
 
     async def _write(self, message: JsonObject, tool: JsonObject | None = None) -> None:
         agreed = {} if message.get("method") == "initialize" else self._version
-        headers = messages.routing_headers(message, tool) or agreed
+        routing = messages.routing_headers(message, tool) or agreed
+        headers = routing | (messages.trace_of(message) or {})
         if self._outgoing is not None:
             with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                 await self._outgoing.send(packed(message, headers))

@@ -26,6 +26,7 @@ def create_batch(
     if isinstance(items, str | Mapping | Question):
         raise AskHumanError("items must be a list of questions.")
     key, bodies = fields.pop("idempotency_key", None), []
+    trace = calls.take_trace(fields)
     if shared_files := fields.get("attachments"):
         uploaded = yield from calls.creation(session, "", attachments=shared_files)
         fields["attachments"] = uploaded.body["attachments"]  # once, and not for each item
@@ -33,10 +34,12 @@ def create_batch(
         keyed = {} if key is None else {"idempotency_key": calls.derived_key(key, index)}
         given: dict[str, Any] = {"question": "", **fields, **keyed, **_fields_of(item)}
         call = yield from calls.creation(session, **given)
+        if call.trace:
+            raise AskHumanError(f"items[{index}]: a batch has one traceparent, given beside items.")
         bodies.append({**call.body, "idempotency_key": call.key})
     if not bodies:
         return []
-    call = Call("POST", "/v1/requests/batch", {"items": bodies})
+    call = Call("POST", "/v1/requests/batch", {"items": bodies}, trace=trace)
     return (yield from send(session, call, wire.RequestBatch)).items
 
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.errors import (
     AskHumanError,
     HumanDeliveryError,
@@ -48,6 +48,8 @@ class CommonFields(TypedDict, total=False):
     attachments: Sequence[str | wire.Attachment | File]
     callback_url: str | None
     requested_by: str | Callable[[], str | None] | None  # a function is called for each request
+    traceparent: str | None
+    tracestate: str | None
 
 
 class ApprovalFields(CommonFields, total=False):
@@ -86,6 +88,7 @@ def creation(session: Session, question: str | Question, **fields: Unpack[Fields
     asked = question.model_dump() if isinstance(question, Question) else {"question": question}
     body: dict[str, Any] = {**asked, **fields}
     key = body.pop("idempotency_key", None)
+    trace = take_trace(body)
     requester = body.pop("requested_by", None)
     if callable(requester):
         requester = requester()
@@ -99,7 +102,13 @@ def creation(session: Session, question: str | Question, **fields: Unpack[Fields
         raise AskHumanError("form must be a Pydantic model or a JSON Schema.")
     if isinstance(body.get("attachments"), list | tuple):
         body["attachments"] = yield from _attachment_ids(session, body["attachments"])
-    return Call("POST", "/v1/requests", body, key=str(uuid.uuid4()) if key is None else key)
+    key = str(uuid.uuid4()) if key is None else key
+    return Call("POST", "/v1/requests", body, key=key, trace=trace)
+
+
+def take_trace(fields: Any) -> tracing.Trace | None:
+    """Takes out of a question's fields those that travel as trace headers."""
+    return tracing.read({name: fields.pop(name, None) for name in tracing.NAMES})
 
 
 def derived_key(*parts: object) -> str:

@@ -7,7 +7,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.client import AskHuman
 from askhuman.errors import AskHumanError
 from askhuman.operations import calls
@@ -72,7 +72,12 @@ async def serve_stdio(client: AskHuman) -> None:
         except AskHumanError:
             return []  # a call will say what is wrong
 
-    # JSON-RPC ids start again with each connection, so they cannot mark a repeated call.
-    server = new_server(lambda _, name, arguments: handle_tool(client, name, arguments), recipients)
+    async def run_tool(context: Context, name: str, arguments: JsonObject) -> JsonObject:
+        # JSON-RPC ids start again with each connection, so they cannot mark a repeated call.
+        trace = tracing.read(context.meta) or {}
+        parent, state = trace.get("traceparent"), trace.get("tracestate")
+        return await handle_tool(client, name, arguments, traceparent=parent, tracestate=state)
+
+    server = new_server(run_tool, recipients)
     async with client, stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -147,6 +147,8 @@ class Session:
             headers["Idempotency-Key"] = _header("idempotency_key", call.key)
         if call.body is not None:
             headers["Content-Type"] = b"application/json"
+        for name, value in (call.trace or {}).items():
+            headers[name] = value.encode()
         return httpx.Request(
             call.method,
             self.endpoint.url + call.path,

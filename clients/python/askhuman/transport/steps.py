@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from askhuman.errors import AskHumanError
+from askhuman.tracing import Trace
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ class Call:
     body: Any = None  # sent as JSON
     query: Mapping[str, Any] = field(default_factory=dict)
     key: str | None = None  # the Idempotency-Key
+    trace: Trace | None = None
     parks_for: float = 0  # how long the server may hold the call
     patience: float = 30  # how much longer than that the line may stay silent
     file: tuple[str, bytes] | None = None

@@ -3,14 +3,14 @@
 import { invalid } from "../errors.js";
 import { deadlineIn, now } from "../time.js";
 import { requestPath, type Transport } from "../transport.js";
-import type { BatchItem, CallOptions, Request, WaitOptions, Wire } from "../types.js";
+import type { BatchItem, CallOptions, Request, TraceOptions, WaitOptions, Wire } from "../types.js";
 import { bodyOf } from "./creating.js";
 import { outcome } from "./waiting.js";
 
 export async function createBatch(
   transport: Transport,
   given: readonly BatchItem[],
-  { signal }: CallOptions,
+  { signal, traceparent, tracestate }: CallOptions & TraceOptions,
 ): Promise<Request[]> {
   if (!Array.isArray(given)) throw invalid("items must be an array of questions.");
   const items = [];
@@ -21,7 +21,7 @@ export async function createBatch(
     items.push({ ...body, idempotency_key: idempotencyKey ?? crypto.randomUUID() });
   }
   if (!items.length) return [];
-  const call = { body: { items }, signal };
+  const call = { body: { items }, signal, traceparent, tracestate };
   return (await transport.send<Wire["RequestBatch"]>("/v1/requests/batch", call)).items;
 }
 

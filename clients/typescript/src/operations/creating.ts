@@ -22,12 +22,12 @@ export function asked<Options extends object>(
 
 export async function create(
   transport: Transport,
-  { idempotencyKey, signal, ...fields }: NewRequest,
+  { idempotencyKey, signal, traceparent, tracestate, ...fields }: NewRequest,
   retries: Pick<Call, "deadline"> = {},
 ): Promise<Request> {
   const body = await bodyOf(transport, fields, { signal });
   const key = idempotencyKey ?? crypto.randomUUID();
-  return transport.send("/v1/requests", { body, key, signal, ...retries });
+  return transport.send("/v1/requests", { body, key, signal, traceparent, tracestate, ...retries });
 }
 
 /** A question as it is sent, with its files uploaded. */
