@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from askhuman import wire
 from askhuman.errors import AskHumanError
+from askhuman.tracing import Trace
 from inbox.models import Agent
 from inbox.runtime import threads, waiting
 from inbox.services.common import audit
@@ -36,8 +37,11 @@ class OwnApprovals:
     under one of `cancel_keys`.
     """
 
-    def __init__(self, caller: Callable[[], Agent], url: str, cancel_keys: list[str]) -> None:
+    def __init__(
+        self, caller: Callable[[], Agent], url: str, cancel_keys: list[str], trace: Trace | None
+    ) -> None:
         self._caller, self._url, self._cancel_keys = caller, url, cancel_keys
+        self._trace = trace
         self._started = time.monotonic()
 
     async def present(self, question: wire.Question) -> wire.Request:
@@ -46,7 +50,7 @@ class OwnApprovals:
             action = question.action
             assert action
             action.version = config.version_of(f"{action.version} {self._url}")
-            request = calls.present(self._caller(), question)
+            request = calls.present(self._caller(), question, trace=self._trace)
             presence.note_read(request)
             return reading.to_wire(request)
 

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from starlette.datastructures import Headers
 from starlette.types import Send
 
+from askhuman import tracing
 from askhuman.errors import AskHumanError
 from askhuman.gateway import messages
 from askhuman.gateway.gate import Admitted, Gate, Stopped, digest
@@ -30,7 +31,7 @@ from inbox.services.lifecycle import pausing
 
 _SESSION = "mcp-session-id"
 _PARAMETER = "mcp-param-"
-_PASSED_ON = ("accept", "last-event-id", "traceparent", "tracestate")
+_PASSED_ON = ("accept", "last-event-id")
 # Enough for a paused agent's host to stay connected, and to stop what is running.
 _OPEN_WHILE_PAUSED = re.compile(
     r"initialize|server/discover|ping|logging/setLevel|subscriptions/listen|.*/(list|cancel)"
@@ -89,6 +90,7 @@ class Relay:
             for name, value in sent.items()
             if name in _PASSED_ON or name.startswith("mcp-")
         }
+        self._trace = tracing.from_headers(sent.raw)
         if _SESSION in self._headers:
             self._headers[_SESSION] = self._upstreams_session(self._headers[_SESSION])
         self._status = 200  # of the upstream's last reply to the gateway's own request
@@ -113,6 +115,7 @@ class Relay:
         if cancelled is not None or method == "DELETE":
             await threads.quick.run(calls.keep_note, self._agent, self._cancel_key(cancelled), {})
         request_id = message.get("id") if message else None
+        self._headers |= messages.trace_of(message or {}, self._trace) or {}
         try:
             await self._check_running(message or {})
             async with upstream.exchange(self._settings, method, self._headers, message) as got:
@@ -157,7 +160,9 @@ class Relay:
 
     async def call(self, call: Call) -> None:
         cancel_keys = [self._cancel_key(call.message["id"]), self._cancel_key(None)]
-        approvals = OwnApprovals(self._caller, self._settings.url, cancel_keys)
+        trace = messages.trace_of(call.message, self._trace)
+        self._headers |= trace or {}
+        approvals = OwnApprovals(self._caller, self._settings.url, cancel_keys, trace)
         try:
             admitted = await self._gate.admit(call, approvals, self)
         except Stopped as stopped:
@@ -209,7 +214,7 @@ class Relay:
             await self._host.reply({**reply, "id": admitted.message["id"]}, got.status)
 
     async def ask_upstream(self, request: JsonObject) -> JsonObject:
-        kept = (_SESSION, "mcp-protocol-version")
+        kept = (_SESSION, "mcp-protocol-version", *tracing.NAMES)
         headers = {"accept": f"{JSON}, {EVENTS}"}
         headers |= messages.routing_headers(request)
         headers |= {name: self._headers[name] for name in kept if name in self._headers}
