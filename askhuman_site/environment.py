@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import environ
 from filelock import FileLock
 
 from askhuman.datadir import DataDir
@@ -66,6 +65,12 @@ def redis_url() -> str:
     return _verifying(url) if urlsplit(url).scheme == "rediss" else url
 
 
+def redis_database(url: str) -> str:
+    """The database's number. Redis shares published messages between all of them."""
+    parts = urlsplit(url)
+    return dict(parse_qsl(parts.query)).get("db", parts.path.strip("/")).lstrip("0") or "0"
+
+
 def _verifying(url: str) -> str:
     """Spells out the certificate checks, which Celery would otherwise leave off."""
     parts = urlsplit(url)
@@ -94,10 +99,12 @@ def database(data_dir: DataDir) -> dict[str, Any]:
         }
     if urlsplit(url).scheme not in ("postgres", "postgresql"):
         _refuse("ASKHUMAN_DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
-    found: dict[str, Any] = environ.Env.db_url_config(url)
-    # The threshold applies only to the statements of inbox.models.sql.prepared.
-    found["OPTIONS"] = {"connect_timeout": 3, "prepare_threshold": 0, **found.get("OPTIONS", {})}
-    return found
+    from askhuman_site import postgres_url  # it loads psycopg, which SQLite does without
+
+    try:
+        return postgres_url.as_settings(url)
+    except postgres_url.Unusable as error:
+        _refuse(f"ASKHUMAN_DATABASE_URL {error}.")
 
 
 def secret_key(data_dir: DataDir) -> str:

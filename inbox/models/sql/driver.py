@@ -1,7 +1,12 @@
-"""The psycopg connection under Django's, for what Django has no call for."""
+"""The psycopg connection under Django's, for what Django has no call for.
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+Nothing here or elsewhere may rely on a session: a pooler can move each transaction to another.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -9,29 +14,123 @@ from django.db import (
     DEFAULT_DB_ALIAS,
     DatabaseError,
     IntegrityError,
+    InterfaceError,
     OperationalError,
     connections,
 )
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
+from inbox.models.sql.watchdog import Watch
+
 if TYPE_CHECKING:  # psycopg is slow to import, and SQLite does without it
     import psycopg
 
+# How long one statement of the service may take. Commands, such as an export, have no limit.
+QUICK_SECONDS = 5
+SLOW_SECONDS = 30
+_CHECK_SECONDS = 2
+_TRUST_CONNECTION_SECONDS = 1.0
+_SQLITE_LOCK_SECONDS = 15
+# The second frees the locks of a process that was cut off in the middle of a transaction.
+_SESSION_LIMITS = "SET lock_timeout = '5s'; SET idle_in_transaction_session_timeout = '60s'"
+# PostgreSQL's codes for a write to a standby, and for the end of an idle transaction.
+_CONNECTION_IS_USELESS = ("25006", "25P03")
+
+
+class ReadOnly(OperationalError):
+    def __init__(self) -> None:
+        super().__init__("the server is read-only, as a standby is")
+
+
+class _Thread(threading.local):
+    watch: Watch | None = None
+    wrappers: ExitStack
+
+
+_thread = _Thread()
 _opened: "WeakKeyDictionary[object, psycopg.Connection[Any]]" = WeakKeyDictionary()
 
 
-@receiver(connection_created)
-def _remember(connection: Any, **_: object) -> None:
-    if connection.vendor != "postgresql":
-        return
+def begin_work(seconds: float = SLOW_SECONDS) -> None:
+    """For the service's long-lived threads, before each piece of work.
+
+    Drops a connection that has died or become read-only, so that the next statement opens another.
+    From here on, a statement that takes longer than `seconds` raises OperationalError.
+    """
+    connection = connections[DEFAULT_DB_ALIAS]
+    if (watch := _thread.watch) is None:
+        watch = _thread.watch = Watch(seconds)
+        if connection.vendor == "postgresql":
+            _thread.wrappers = ExitStack()  # lasts as long as the thread
+            _thread.wrappers.enter_context(connection.execute_wrapper(_watched))
+    if (opened := _opened.get(connection)) is not None:
+        if not opened.closed and time.monotonic() - watch.used_at > _TRUST_CONNECTION_SECONDS:
+            watch.seconds = _CHECK_SECONDS
+            with suppress(DatabaseError, InterfaceError):
+                check_writable()  # psycopg marks it closed if this fails
+        if opened.closed or watch.timed_out:
+            connection.close()
+    watch.seconds = seconds
+
+
+def check_writable() -> None:
+    """Raises OperationalError unless the database answers and takes writes. It writes nothing."""
+    connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT 1 FROM sqlite_master LIMIT 1")
+            return
+        cursor.execute("SELECT current_setting('transaction_read_only')::bool")
+        if cursor.fetchone()[0]:
+            cursor.connection.close()  # the same address may lead to the new writer next time
+            raise ReadOnly
+
+
+def _watched(execute: Callable[..., Any], *statement: Any) -> Any:
+    watch = _thread.watch
+    assert watch
+    watch.used_at, watch.in_statement = time.monotonic(), True
+    try:
+        result = execute(*statement)
+    except DatabaseError as error:
+        _raise_if_useless(error.__cause__)
+        if not watch.timed_out:
+            raise
+    finally:
+        watch.in_statement = False
+    # Even after a success: a write that is cancelled as it waits for a standby reports one.
+    if watch.timed_out:
+        raise OperationalError(f"a statement got no reply in {watch.seconds:g} seconds")
+    return result
+
+
+def _raise_if_useless(error: BaseException | None) -> None:
+    if getattr(error, "sqlstate", None) in _CONNECTION_IS_USELESS:
+        _opened[connections[DEFAULT_DB_ALIAS]].close()
+        raise OperationalError(error) from error
+
+
+@receiver(connection_created)
+def _set_up(connection: Any, **_: object) -> None:
+    watch = _thread.watch
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            if watch:
+                milliseconds = int(min(watch.seconds, _SQLITE_LOCK_SECONDS) * 1000)
+                cursor.execute(f"PRAGMA busy_timeout = {milliseconds}")
+            return
         _opened[connection] = opened = cursor.connection
+        if watch:
+            watch.follow(opened)
+            check_writable()  # even to read: a standby may not know of a revocation yet
         # A pooler such as PgBouncer makes up the process id that it announces. It may give each
-        # transaction another server, which would not know the statements prepared on the last.
+        # transaction another server, which has neither the last one's statements nor its settings.
         cursor.execute("SELECT pg_backend_pid()")
         if cursor.fetchone()[0] != opened.info.backend_pid:
             opened.prepare_threshold = None
+        elif watch:
+            cursor.execute(_SESSION_LIMITS)
 
 
 def postgres_connection(connection: object) -> "psycopg.Connection[Any] | None":
@@ -51,6 +150,7 @@ def raising_as_django() -> Iterator[None]:
     except psycopg.OperationalError as error:
         raise OperationalError(error) from error
     except psycopg.DatabaseError as error:
+        _raise_if_useless(error)
         raise DatabaseError(error) from error
 
 

@@ -1,0 +1,89 @@
+"""Turns a PostgreSQL URL, as a hosting company prints it, into Django's settings."""
+
+import os
+import ssl
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import certifi
+import environ
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+_DEFAULTS = {
+    "connect_timeout": 3,
+    # These end a connection whose other end has vanished, in about 20 seconds.
+    "keepalives_idle": 10,
+    "keepalives_interval": 3,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 20_000,
+    "fallback_application_name": "askhuman",
+    "prepare_threshold": 0,  # applies only to the statements of inbox.models.sql.prepared
+}
+# For Prisma, node-postgres, asyncpg and Supabase's own use. libpq would refuse them.
+_FOR_OTHER_DRIVERS = (
+    *("pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size"),
+    *("uselibpqcompat", "supa", "workaround"),
+)
+_FOR_DJANGO = {"prepare_threshold", "assume_role"}
+_USUAL_AUTHORITY = Path(os.environ.get("HOME", "/"), ".postgresql/root.crt")  # libpq's default
+
+
+class Unusable(Exception):
+    """The message goes on from the variable's name, and never holds the password."""
+
+
+def as_settings(url: str) -> dict[str, Any]:
+    try:
+        found: dict[str, Any] = environ.Env.db_url_config(url)
+        options = {**_DEFAULTS, **found.get("OPTIONS", {})}
+        if "," in found["HOST"]:  # django-environ pairs several hosts with the wrong ports
+            hosts = conninfo_to_dict("postgresql://" + urlsplit(url).netloc.rpartition("@")[2])
+            found["HOST"], found["PORT"] = hosts["host"], hosts.get("port", "")
+    except (ValueError, psycopg.Error):
+        raise Unusable(
+            "must look like postgresql://user:password@host:5432/database, "
+            "with any of / ? # % in the password percent-encoded"
+        ) from None
+    if "," in f"{found['HOST']}{options.get('host', '')}":
+        # Not for one host: a pooler goes on announcing what its first server said about this.
+        options.setdefault("target_session_attrs", "read-write")
+    _translate(options)
+    _trust_public_authorities(options)
+    known = {one.keyword.decode() for one in psycopg.pq.Conninfo.get_defaults()} | _FOR_DJANGO
+    if unknown := sorted(options.keys() - known):  # not dropped: it may be a misspelled `sslmode`
+        raise Unusable(f"has the parameter {unknown[0]!r}, which PostgreSQL does not know")
+    name = found["NAME"] or options.get("dbname") or found["USER"]
+    if not name and "service" not in options:
+        raise Unusable("names no database")
+    return {**found, "NAME": name, "OPTIONS": options}
+
+
+def _translate(options: dict[str, Any]) -> None:
+    """Puts other drivers' words into libpq's."""
+    for name in _FOR_OTHER_DRIVERS:
+        options.pop(name, None)
+    if options.get("schema") == "public":
+        del options["schema"]
+    if options.get("sslaccept") == "strict":
+        del options["sslaccept"]
+        options["sslmode"] = "verify-full"
+    if mode := options.pop("ssl", None):
+        modes = {"true": "require", "1": "require", "false": "disable"}
+        options.setdefault("sslmode", modes.get(str(mode), mode))
+    if options.get("sslmode") == "no-verify":
+        options["sslmode"] = "require"
+
+
+def _trust_public_authorities(options: dict[str, Any]) -> None:
+    """The libpq in psycopg's wheel looks for the system's authorities in the wrong place."""
+    authority = options.get("sslrootcert", os.environ.get("PGSSLROOTCERT"))
+    mode = options.get("sslmode", os.environ.get("PGSSLMODE"))
+    has_none = not authority and not os.access(_USUAL_AUTHORITY, os.R_OK)
+    # Only where the host's name is checked too, since anyone can get a public certificate.
+    if (authority == "system" and mode is None) or (
+        mode == "verify-full" and (authority == "system" or has_none)
+    ):
+        options["sslmode"] = "verify-full"
+        options["sslrootcert"] = ssl.get_default_verify_paths().cafile or certifi.where()
