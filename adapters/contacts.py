@@ -15,6 +15,7 @@ class ContactKind:
     help: str
     # Gives typed text in the one form that is stored, or raises ValueError with the reason.
     clean: Callable[[str], str]
+    is_typed: bool = True  # and not given by a browser
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _TAKEN:

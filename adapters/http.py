@@ -100,12 +100,18 @@ def _seconds(retry_after: str) -> float | None:
     return None
 
 
-def call(method: str, url: str, *, extra_seconds: float = 0, **arguments: Any) -> Reply:
-    """The reply, whatever its status. Takes httpx's arguments, and may raise DeliveryError."""
+def call(
+    method: str, url: str, *, extra_seconds: float = 0, public_only: bool = False, **arguments: Any
+) -> Reply:
+    """The reply, whatever its status. Takes httpx's arguments, and may raise DeliveryError.
+
+    `public_only` is for a URL that no admin chose: it then reaches no private address.
+    """
     from adapters import transport  # slow to load
 
     seconds = TIMEOUT_SECONDS + extra_seconds
-    status, headers, body = transport.exchange(method, url, seconds, MAX_REPLY_BYTES, arguments)
+    exchange = transport.exchange_in_public if public_only else transport.exchange
+    status, headers, body = exchange(method, url, seconds, MAX_REPLY_BYTES, arguments)
     return Reply(status, headers, body.decode(errors="replace"))
 
 

@@ -10,12 +10,33 @@ from urllib.request import getproxies, proxy_bypass
 
 import certifi
 
+_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
 
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_public(address: str) -> bool:
+    """Whether this IP address is one of the internet's. Raises ValueError for a name."""
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv4Address):
+        return ip.is_global and not ip.is_multicast
+    if ip in _NAT64:  # how a network without IPv4 reaches the address in its last four bytes
+        return is_public(str(ipaddress.IPv4Address(ip.packed[-4:])))
+    return ip in _GLOBAL_UNICAST and ip.is_global and not ip.sixtofour
+
+
+def is_plainly_private(host: str) -> bool:
+    """As far as can be told without looking a name up."""
+    try:
+        return not is_public(host)
+    except ValueError:
+        return f".{host}".rstrip(".").endswith((".localhost", ".local", ".internal"))
 
 
 def new_tls_context() -> ssl.SSLContext:

@@ -86,7 +86,7 @@ def contact_kinds() -> dict[str, ContactKind]:
     """The addresses that a person may have besides their email address, by name."""
     kinds: dict[str, ContactKind] = {}
     for adapter in available().values():
-        if (kind := adapter.contact_kind) and kind.name != EMAIL.name:
+        if (kind := adapter.contact_kind) and kind.is_typed and kind.name != EMAIL.name:
             kinds.setdefault(kind.name, kind)
     return kinds
 

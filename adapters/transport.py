@@ -1,10 +1,11 @@
 """The connections behind `http.call`. It is apart because httpx is slow to load."""
 
+import socket
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -18,6 +19,10 @@ from adapters.base import DeliveryError
 _call = threading.local()
 _tls = cache(network.new_tls_context)
 _spare_clients: defaultdict[str | None, list[httpx.Client]] = defaultdict(list)  # by proxy
+
+
+class _NotConnected(DeliveryError):
+    """Nothing was sent, so another address may be tried."""
 
 
 @contextmanager
@@ -66,17 +71,67 @@ def exchange(
     method: str, url: str, seconds: float, most_bytes: int, arguments: dict[str, Any]
 ) -> tuple[int, httpx.Headers, bytes]:
     _call.deadline = time.monotonic() + seconds
-    arguments = {**arguments, "timeout": seconds / 3, "extensions": {"trace": _keep_to_deadline}}
-    body, proxy = bytearray(), network.proxy_for(url)
+    return _exchange(method, url, network.proxy_for(url), seconds, most_bytes, arguments)
+
+
+def exchange_in_public(
+    method: str, url: str, seconds: float, most_bytes: int, arguments: dict[str, Any]
+) -> tuple[int, httpx.Headers, bytes]:
+    """Connects to the very address that it checked, since a second look-up could give another."""
+    if network.proxy_for(url):
+        summary = "Where this address leads cannot be checked through the server's proxy."
+        raise DeliveryError(summary, permanent=True)
+    _call.deadline = time.monotonic() + seconds
+    named = httpx.URL(url)
+    host = named.raw_host.decode()
+    arguments = {
+        **arguments,
+        "headers": {**arguments.get("headers", {}), "Host": named.netloc.decode()},
+        "extensions": {"sni_hostname": host},  # which the certificate is checked against
+    }
+    *others, last = (str(named.copy_with(host=one)) for one in _public_addresses(host))
+    for address in others:
+        with suppress(_NotConnected):
+            return _exchange(method, address, None, seconds, most_bytes, arguments)
+    return _exchange(method, last, None, seconds, most_bytes, arguments)
+
+
+def _public_addresses(host: str) -> list[str]:
+    """The first of each family, since the server may have only IPv4 or only IPv6."""
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise DeliveryError("The provider could not be reached.", detail=str(error)) from None
+    by_family: dict[int, str] = {}
+    for family, _, _, _, (address, *_) in found:
+        if not network.is_public(str(address)):
+            raise DeliveryError("The address leads to a private network.", permanent=True)
+        by_family.setdefault(family, str(address))
+    return list(by_family.values())
+
+
+def _exchange(
+    method: str,
+    url: str,
+    proxy: str | None,
+    seconds: float,
+    most_bytes: int,
+    arguments: dict[str, Any],
+) -> tuple[int, httpx.Headers, bytes]:
+    extensions = {**arguments.get("extensions", {}), "trace": _keep_to_deadline}
+    arguments = {**arguments, "timeout": seconds / 3, "extensions": extensions}
+    body = bytearray()
     try:
         with _client(proxy) as client, client.stream(method, url, **arguments) as response:
             for chunk in response.iter_raw():
                 body += chunk
                 if len(body) > most_bytes:
                     break
-    except httpx.TimeoutException:
-        raise DeliveryError("The provider did not answer in time.") from None
     except (httpx.HTTPError, SOCKSError) as error:
+        never_connected = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        failure = _NotConnected if never_connected else DeliveryError
+        if isinstance(error, httpx.TimeoutException):
+            raise failure("The provider did not answer in time.") from None
         how = " through the proxy" if proxy else ""
-        raise DeliveryError(f"The provider could not be reached{how}.", detail=str(error)) from None
+        raise failure(f"The provider could not be reached{how}.", detail=str(error)) from None
     return response.status_code, response.headers, bytes(body)

@@ -70,6 +70,10 @@ class Channel(wire.Input):
     settings: dict[str, Any] = {}
 
 
+# The space keeps its id from being that of any channel in the configuration.
+BUILT_IN_PUSH = Channel.model_construct(id="web push", type="push")
+
+
 class Step(wire.Input):
     after_seconds: Seconds = Field(0, description="Counted from when the agent asked.")
     channels: list[str] = []
@@ -216,7 +220,7 @@ class Config(_Indexed):
     def _check_channels(self, where: str, channel_ids: list[str]) -> None:
         refuse_repeats(where, channel_ids)
         for channel_id in channel_ids:
-            if self.channel(channel_id) is None:
+            if channel_id not in self.channels_by_id:
                 known = ", ".join(channel.id for channel in self.channels) or "none"
                 raise ValueError(f"{where}: no channel has the id {channel_id!r} (known: {known})")
 
@@ -249,7 +253,14 @@ class Config(_Indexed):
     def rules_by_name(self) -> dict[str, Rule]:
         return {rule.name: rule for rule in self.rules}
 
+    @cached_property
+    def push_channel(self) -> Channel:
+        """The one that reaches people's devices with no route naming it."""
+        return next((one for one in self.channels if one.type == "push"), BUILT_IN_PUSH)
+
     def channel(self, channel_id: str) -> Channel | None:
+        if channel_id == BUILT_IN_PUSH.id:
+            return self.push_channel
         return self.channels_by_id.get(channel_id)
 
     @cached_property
