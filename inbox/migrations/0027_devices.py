@@ -11,7 +11,7 @@ import inbox.models.clock
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("inbox", "0025_deprovisioned"),
+        ("inbox", "0026_request_trace"),
     ]
 
     operations = [
