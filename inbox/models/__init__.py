@@ -15,6 +15,7 @@ from inbox.models.configuration import (
 )
 from inbox.models.daily_count import DailyCount
 from inbox.models.delivery import ChannelState, Delivery, Listener, SignInLink, Throttle
+from inbox.models.device import Device
 from inbox.models.directory import DirectoryGroup, DirectoryMember, DirectoryUser
 from inbox.models.event import Event, EventType
 from inbox.models.gateway import CallNote, OAuthClient, OAuthGrant, Upstream
@@ -41,6 +42,7 @@ __all__ = [
     "Contact",
     "DailyCount",
     "Delivery",
+    "Device",
     "DirectoryGroup",
     "DirectoryMember",
     "DirectoryUser",
