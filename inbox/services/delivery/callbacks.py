@@ -99,6 +99,7 @@ def sender(delivery: Delivery) -> Callable[[], Receipt]:
         event_type=f"request.{request.status}",
         timestamp=request.settled_at,
         data={"request": reading.to_wire(request)},
+        trace=request.trace,
     )
 
 
