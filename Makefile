@@ -30,9 +30,11 @@ format: .venv/.development node-packages
 	$(BIN)/ruff format
 	$(NPM) run format
 
-# Rewrites the TypeScript client's wire types and tools, after the API or the Python tools change.
+# Rewrites the TypeScript client's wire types and tools, after the API or the Python tools change,
+# and the schema of a new SQLite database, after a migration is added.
 generate: .venv/.development node-packages
 	$(NPM) run generate
+	$(BIN)/python -m tests.releases.write_schema
 
 # The tests that need Node make this themselves, and are skipped where there is none.
 node-packages: $(TYPESCRIPT)/node_modules/.package-lock.json
