@@ -1,6 +1,7 @@
 #!/usr/bin/env python
 """Runs the server's commands. The `askhuman` program starts this file for them."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -8,6 +9,8 @@ from pathlib import Path
 
 
 def main() -> None:
+    # Start-up makes little garbage, and at Python's 700 a tenth of it goes to looking for some.
+    gc.set_threshold(50_000)
     # An agent's own Django settings may be in the environment.
     os.environ["DJANGO_SETTINGS_MODULE"] = "askhuman_site.settings"
     # A checkout runs its own client package, whichever one is installed.

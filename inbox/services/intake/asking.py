@@ -195,7 +195,7 @@ def _first_step(request: Request, configuration: Config) -> list[StepStaff]:
         )
     staff = batching.once(
         lambda: routing.staff_of(request, configuration),
-        ("staff", request.route, request.requested_by),
+        ("staff", request.route, request.requested_by, request.urgency),
     )
     request.step = routing.first_to_tell(staff, 0)
     if request.is_open:

@@ -1,48 +1,44 @@
 """Brings the database up to date before a process uses it."""
 
+import pkgutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import resources
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from filelock import FileLock
 
+from inbox import migrations
 from inbox.models import Installation
 from inbox.models.sql import driver
 from inbox.services.common import vault
 
 _ADVISORY_LOCK_ID = int.from_bytes(b"askhuman", signed=True)
+_MIGRATIONS_TABLE = "django_migrations"
 _RETRY_SECONDS = 0.05
 
 
 def prepare() -> None:
     """Migrate, under a lock, and check the secret key. Raises `vault.WrongSecretKey`."""
     with setup_lock():
-        if not has_tables():
-            _create_tables()
-            _migrate()
-        elif needs_migrating():
-            _check_secret_key()
-            _migrate()
+        if connection.vendor == "sqlite" and not _has_table(_MIGRATIONS_TABLE):
+            _create_sqlite_tables()
+        if needs_migrating():
+            if has_tables():
+                _check_secret_key()
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         vault.data_key()
 
 
-def _migrate(*app: str) -> None:
-    call_command("migrate", *app, verbosity=0, interactive=False, skip_checks=True)
-
-
-def _create_tables() -> None:
-    """In one step, which Django records as all the migrations that it replaces.
-
-    It is kept apart from them, or an import could not migrate to the schema of an older export.
-    """
-    settings.MIGRATION_MODULES["inbox"] = "inbox.migrations.new_database"
-    try:
-        _migrate("inbox")
-    finally:
-        del settings.MIGRATION_MODULES["inbox"]
+def _create_sqlite_tables() -> None:
+    """Spares embedded mode the migrations. Any that are newer than this SQL still apply."""
+    sql = resources.files(migrations).joinpath("sqlite_schema.sql").read_text()
+    with connection.cursor() as cursor:
+        cursor.executescript(f"BEGIN IMMEDIATE; {sql} COMMIT;")
 
 
 def _check_secret_key() -> None:
@@ -53,6 +49,10 @@ def _check_secret_key() -> None:
 
 def has_tables() -> bool:
     """Whether any release has been set up on this database."""
+    return _has_table(Installation._meta.db_table)
+
+
+def _has_table(name: str) -> bool:
     on_sqlite = connection.vendor == "sqlite"
     query = (
         "SELECT MAX(name) FROM sqlite_master WHERE name = %s"
@@ -60,16 +60,27 @@ def has_tables() -> bool:
         else "SELECT to_regclass(%s)"
     )
     with connection.cursor() as cursor:
-        cursor.execute(query, [Installation._meta.db_table])
+        cursor.execute(query, [name])
         return cursor.fetchone()[0] is not None
 
 
 def needs_migrating() -> bool:
-    try:
-        call_command("migrate", "--check", verbosity=0, skip_checks=True)
-    except SystemExit:
+    """Goes by the names of their files, since loading the migrations is slow."""
+    if not _has_table(_MIGRATIONS_TABLE):
         return True
-    return False
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT app, name FROM {_MIGRATIONS_TABLE}")
+        return not known_migrations() <= set(cursor.fetchall())
+
+
+def known_migrations() -> set[tuple[str, str]]:
+    """Each one's app and name."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([f"{app.path}/migrations"])
+        if not module.ispkg and not module.name.startswith(("_", "~"))
+    }
 
 
 @contextmanager
