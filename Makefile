@@ -34,7 +34,7 @@ format: .venv/.development node-packages
 # and the schema of a new SQLite database, after a migration is added.
 generate: .venv/.development node-packages
 	$(NPM) run generate
-	$(BIN)/python -m tests.releases.write_schema
+	$(BIN)/python -m tests.support.write_schema
 
 # The tests that need Node make this themselves, and are skipped where there is none.
 node-packages: $(TYPESCRIPT)/node_modules/.package-lock.json
