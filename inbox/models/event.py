@@ -30,6 +30,8 @@ class EventType(StrEnum):
     PERSON_ADDED = "person.added"
     PERSON_CHANGED = "person.changed"
     PERSON_CONFIRMED = "person.confirmed"
+    PERSON_DEVICE_ADDED = "person.device_added"
+    PERSON_DEVICE_REMOVED = "person.device_removed"
     PERSON_FACTOR_ADDED = "person.factor_added"
     PERSON_FACTOR_REMOVED = "person.factor_removed"
     PERSON_INVITED = "person.invited"

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from adapters import registry
 from inbox.models import EventType, Installation, Key, Person, Role, clock
 from inbox.runtime import events
-from inbox.services.accounts import contacts, keys
+from inbox.services.accounts import contacts, keys, sessions
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, vault
 from inbox.services.common.errors import Conflict, Invalid, NotFound
@@ -159,6 +159,8 @@ def _write(person: Person, fields: dict[str, Any]) -> None:
     for field, value in fields.items():
         setattr(person, field, value)
     person.save(update_fields=fields if person.pk else None)
+    if fields.get("is_active") is False:
+        person.devices.all().delete()
     if "is_active" in fields:
         keys.forget_checked()
 
@@ -207,8 +209,9 @@ def note_answer(person: Person | None) -> None:
 
 
 @transaction.atomic
-def set_password(person: Person, password: str) -> None:
-    """Their sessions end with the old password."""
+def set_password(person: Person, password: str, *, session_key: str | None = None) -> None:
+    """Their sessions end with the old password, as do the notices of all browsers but this one."""
+    person.devices.exclude(session=sessions.fingerprint(session_key)).delete()
     person.set_password(password)
     person.save(update_fields=["password"])
     audit.record(EventType.PERSON_PASSWORD_SET, person.email, email=person.email)

@@ -1,5 +1,7 @@
 """People's sessions in browsers, and the credentials that allauth keeps for them."""
 
+import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -10,8 +12,9 @@ from allauth.usersessions.models import UserSession
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.db.models import QuerySet
 
-from inbox.models import EventType, Person, SignInLink
+from inbox.models import Device, EventType, Person, SignInLink
 from inbox.runtime import events
 from inbox.services.common import audit
 
@@ -53,10 +56,21 @@ def of(person: Person) -> list[Listed]:
     ]
 
 
+def fingerprint(key: str | None) -> str:
+    """Names a session in a table that is exported, where its key would be a way in."""
+    return hashlib.sha256((key or "").encode()).hexdigest()
+
+
+def devices_of(keys: Iterable[str | None]) -> QuerySet[Device]:
+    """Those that get push notices under these sessions."""
+    return Device.objects.filter(session__in=[fingerprint(key) for key in keys])
+
+
 @transaction.atomic
 def end(person: Person, session_ids: list[int], *, actor: str) -> int:
     """Their sockets close too, since those check that the session is still stored."""
     chosen = list(UserSession.objects.filter(user=person, pk__in=session_ids))
+    devices_of(one.session_key for one in chosen).delete()
     for session in chosen:
         session.end()
     if chosen:
@@ -67,6 +81,7 @@ def end(person: Person, session_ids: list[int], *, actor: str) -> int:
 
 def note_new_key(old: str | None, new: str | None) -> None:
     UserSession.objects.filter(session_key=old).update(session_key=new)
+    devices_of([old]).update(session=fingerprint(new))
 
 
 def end_all_but_those_of(issuer: str) -> None:
@@ -79,6 +94,10 @@ def end_all_but_those_of(issuer: str) -> None:
     for start in range(0, len(keys), _BATCH):
         Session.objects.filter(pk__in=keys[start : start + _BATCH]).delete()
     SignInLink.objects.all().delete()
+    kept = set(map(fingerprint, Session.objects.values_list("pk", flat=True)))
+    for device in Device.objects.only("session"):
+        if device.session not in kept:
+            device.delete()
 
 
 @transaction.atomic
@@ -86,5 +105,6 @@ def reset(person: Person, *, actor: str) -> None:
     """For someone who has lost their second factors, or has a new account at the provider."""
     Authenticator.objects.filter(user=person).delete()
     SocialAccount.objects.filter(user=person).delete()
+    person.devices.all().delete()
     end(person, [one.id for one in of(person)], actor=actor)
     audit.record(EventType.PERSON_SIGN_IN_RESET, actor, email=person.email)

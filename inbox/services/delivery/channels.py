@@ -12,7 +12,8 @@ from uuid import UUID, uuid4
 from django.conf import settings
 
 from adapters import registry
-from adapters.base import Adapter, Contact, DeliveryError, Note
+from adapters.base import Adapter, Contact, DeliveryError, Note, Notice, Receipt
+from adapters.devices import DEVICE
 from adapters.network import is_loopback
 from adapters.replies import Listens, TakesWebhooks
 from askhuman.text import visible
@@ -20,7 +21,8 @@ from inbox.models import ChannelState, Delivery, Listener, Person, clock
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
-from inbox.services.delivery.delivery_kinds import Skip
+from inbox.services.delivery import pushing
+from inbox.services.delivery.delivery_kinds import Send, Skip
 
 T = TypeVar("T")
 
@@ -61,7 +63,10 @@ def contact_field(channel: Channel) -> str | None:
 def lacking(channel: Channel, person: Person | None) -> str | None:
     """The contact detail, in words, for want of which this channel cannot reach a person."""
     kind = channel_settings.contact_kind(channel)
-    return kind.label if person and kind and not person.address(kind.name) else None
+    if person is None or kind is None:
+        return None
+    has_one = person.devices.exists() if kind == DEVICE else person.address(kind.name)
+    return None if has_one else kind.label
 
 
 def adapter_of(delivery: Delivery) -> Adapter[Any]:
@@ -89,6 +94,19 @@ def calling(adapter: Adapter[Any], method: Callable[..., T], *arguments: Any) ->
             raise
 
     return call
+
+
+def sender(
+    adapter: Adapter[Any],
+    method: Callable[..., Receipt | None],
+    person: Person | None,
+    message: Notice | Note,
+    *more: Any,
+) -> Send:
+    """The call that sends a message for this person: on push, to each of their devices."""
+    if person and adapter.contact_kind == DEVICE:
+        return pushing.sender(method, person, message, *more)
+    return calling(adapter, method, message, *more)
 
 
 def safe_detail(error: DeliveryError) -> str:
@@ -166,7 +184,10 @@ def send_test(channel: Channel, person: Person | None = None) -> None:
     note = Note(str(uuid4()), "test", "A test from AskHuman", text, page_url("/"), to=to)
     try:
         adapter = channel_settings.adapter_for(channel)
-        calling(adapter, adapter.send_note, note)()
+        if person and adapter.contact_kind == DEVICE:
+            pushing.send_test(adapter, list(person.devices.all()))
+        else:
+            calling(adapter, adapter.send_note, note)()
     except DeliveryError as error:
         record_error(channel.id, error)
         raise Invalid(in_words(error), code="test_failed") from None

@@ -98,7 +98,7 @@ def sender(digest: Delivery) -> Send:
         to=channels.contact_of(digest.person),
         status_url=channels.status_url(digest.channel, digest.pk),
     )
-    return channels.calling(adapter, adapter.send_note, note)
+    return channels.sender(adapter, adapter.send_note, digest.person, note)
 
 
 def _count(number: int, noun: str) -> str:

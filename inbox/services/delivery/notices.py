@@ -7,6 +7,7 @@ from django.conf import settings
 
 from adapters import content
 from adapters.base import Notice
+from adapters.devices import DEVICE
 from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
@@ -41,7 +42,7 @@ def sender(delivery: Delivery) -> Send:
         delivery.payload = {**delivery.payload, "unconfirmed": True}
         delivery.save(update_fields=["payload"])
     notice = _notice(delivery, request, with_code=adapter.uses_codes)
-    return channels.calling(adapter, adapter.send, notice)
+    return channels.sender(adapter, adapter.send, person, notice)
 
 
 def rewriter(delivery: Delivery) -> Send:
@@ -51,8 +52,20 @@ def rewriter(delivery: Delivery) -> Send:
     adapter = channels.adapter_of(delivery)
     if not (earlier.reference and adapter.rewrites):
         raise Skip
+    if adapter.contact_kind == DEVICE and not _may_replace_on_devices(earlier, delivery):
+        raise Skip
     notice = _notice(earlier, delivery.its_request)
-    return channels.calling(adapter, adapter.rewrite, notice, earlier.reference)
+    return channels.sender(adapter, adapter.rewrite, earlier.person, notice, earlier.reference)
+
+
+def _may_replace_on_devices(earlier: Delivery, rewrite: Delivery) -> bool:
+    """A device shows one notice for a request, and takes its replacement as a new message."""
+    person, request = earlier.person, rewrite.its_request
+    sent = request.deliveries.filter(channel=earlier.channel, person=person, status="delivered")
+    latest = sent.order_by("-created_at", "pk").first()
+    if person is None or latest != earlier or not person.devices.exists():
+        return False
+    return access.visible_to(person).filter(pk=request.pk).exists()
 
 
 def is_link_only(delivery: Delivery, request: Request) -> bool:

@@ -10,6 +10,7 @@ from django.db import transaction
 from pydantic import ValidationError
 
 from adapters.base import Note
+from adapters.devices import DEVICE
 from askhuman import wire
 from inbox.models import Delivery, EventType, Person, Request, Role, SignInLink, clock
 from inbox.services.accounts import contacts, people
@@ -128,7 +129,8 @@ def spend(token: str) -> SignInLink:
 
 def _personal_channels() -> Iterator[tuple[str, Channel]]:
     for channel in config.current().channels:
-        if channel.enabled and (field := channels.contact_field(channel)):
+        # A push notice carries no link that works by itself.
+        if channel.enabled and (field := channels.contact_field(channel)) and field != DEVICE.name:
             yield field, channel
 
 

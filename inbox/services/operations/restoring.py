@@ -8,7 +8,17 @@ from allauth.mfa.models import Authenticator
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
-from inbox.models import CallNote, EventType, Installation, Key, Person, Request, SignInLink, clock
+from inbox.models import (
+    CallNote,
+    Device,
+    EventType,
+    Installation,
+    Key,
+    Person,
+    Request,
+    SignInLink,
+    clock,
+)
 from inbox.services.audit_chain import sealing
 from inbox.services.common import audit
 from inbox.services.lifecycle import grants, settling
@@ -37,6 +47,7 @@ def make_safe(*, actor: str) -> tuple[int, int]:
     SignInLink.objects.all().delete()
     CallNote.objects.all().delete()  # each lets a half-done call go on
     Session.objects.all().delete()
+    Device.objects.all().delete()  # one may since have been lost, and removed
     Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES).delete()  # may be spent
     audit.record(EventType.INSTALLATION_RESTORED, actor, voided=unspent, cancelled=cancelled)
     return unspent, cancelled

@@ -1,0 +1,122 @@
+"""Sends one message to each of a person's devices. It has arrived if any of them took it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from adapters import content
+from adapters.base import Adapter, DeliveryError, Note, Notice, Receipt
+from adapters.devices import Gone, Subscriber
+from inbox.models import Device, Person, clock
+from inbox.runtime import threads
+from inbox.services.common import audit, throttles
+from inbox.services.common.errors import Invalid
+from inbox.services.configuration import channel_settings, config, devices
+from inbox.services.delivery.delivery_kinds import Send
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_PAUSE_SECONDS = 3600
+_TESTS_A_MINUTE = 10
+
+Outcome = Receipt | DeliveryError
+
+
+def sender(
+    method: Callable[..., Receipt | None], person: Person, message: Notice | Note, *more: Any
+) -> Send:
+    """Takes a method of the push adapter, and its arguments."""
+    theirs = list(person.devices.select_related("person").order_by("created_at"))
+    ready = [one for one in theirs if not one.paused_until or one.paused_until <= clock.now()]
+    messages = [_addressed(message, one) for one in ready]
+
+    def send() -> Receipt:
+        if not ready:
+            raise DeliveryError("The push service asked for a pause.")
+        outcomes = _attempt_each(method, messages, *more)
+        threads.background.call(_record, ready, outcomes)
+        return _best(outcomes, others_may_work=len(ready) < len(theirs))
+
+    return send
+
+
+def _addressed(message: Notice | Note, device: Device) -> Notice | Note:
+    to = Subscriber(
+        device.person.email,
+        subscription=devices.subscription_of(device),
+        signing_key=devices.signing_key(),
+        service_url=config.public_url(),
+    )
+    if isinstance(message, Notice) and device.signed_in_until <= clock.now():
+        # A session that ran out must neither end the notices in silence, nor go on reading them.
+        request = content.for_people(message.request, link_only=True)
+        return replace(message, to=to, request=request, link_only=True)
+    return replace(message, to=to)
+
+
+def _attempt_each(
+    method: Callable[..., Receipt | None], messages: Sequence[Notice | Note], *more: Any
+) -> list[Outcome]:
+    """Side by side, so that a slow push service delays no other device."""
+    with ThreadPoolExecutor(len(messages), "push") as pool:
+        return list(pool.map(lambda one: _attempt(method, one, *more), messages))
+
+
+def _attempt(method: Callable[..., Receipt | None], *arguments: Any) -> Outcome:
+    try:
+        return method(*arguments) or Receipt()
+    except DeliveryError as error:
+        return error
+    except Exception as error:
+        logger.exception("Sending to a device failed unexpectedly.")
+        return DeliveryError("Sending failed unexpectedly.", detail=type(error).__name__)
+
+
+def _record(tried: Sequence[Device], outcomes: Sequence[Outcome]) -> None:
+    for device, outcome in zip(tried, outcomes, strict=True):
+        row = Device.objects.filter(pk=device.pk)
+        if isinstance(outcome, Gone):
+            devices.remove(device, actor=audit.SYSTEM)
+        elif isinstance(outcome, DeliveryError):
+            seconds = min(max(outcome.retry_after or 0, 0), _LONGEST_PAUSE_SECONDS)
+            row.update(error=outcome.summary, paused_until=clock.after(seconds))
+        else:
+            row.update(error="", paused_until=None, reached_at=clock.now())
+
+
+def _best(outcomes: Sequence[Outcome], *, others_may_work: bool) -> Receipt:
+    errors = []
+    for outcome in outcomes:
+        if isinstance(outcome, Receipt):
+            return outcome
+        errors.append(outcome)
+    error = next((one for one in errors if not one.permanent), errors[0])
+    # With no `retry_after`, which would let one device's service pause everyone's notices.
+    raise DeliveryError(
+        error.summary, detail=error.detail, permanent=error.permanent and not others_may_work
+    )
+
+
+def send_test(adapter: Adapter[Any], chosen: Sequence[Device]) -> None:
+    """Raises DeliveryError if none of these devices took it. Hold no transaction."""
+    text = "Notifications work on this device. There is nothing to answer."
+    note = Note(str(uuid4()), "test", "A test from AskHuman", text)
+    outcomes = _attempt_each(adapter.send_note, [_addressed(note, one) for one in chosen])
+    _record(chosen, outcomes)
+    _best(outcomes, others_may_work=False)
+
+
+def test_own(device: Device) -> None:
+    """A test that a person asks for. Raises Invalid with the reason if it fails."""
+    channel = config.current().push_channel
+    if not channel.enabled:
+        raise Invalid("An admin has switched push notifications off.")
+    if throttles.add(f"push-test:{device.person_id}", 60).count > _TESTS_A_MINUTE:
+        raise Invalid("You have sent many tests. Wait a minute.")
+    try:
+        send_test(channel_settings.adapter_for(channel), [device])
+    except DeliveryError as error:
+        raise Invalid(f"The test was not sent. {error.summary}") from None
