@@ -176,6 +176,7 @@ CONTENT_SECURITY_POLICY = {
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
         "img-src": ["'self'", "data:"],
+        "manifest-src": ["'self'"],
         "script-src": ["'self'"],
         "style-src": ["'self'"],
     }
