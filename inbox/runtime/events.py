@@ -24,7 +24,7 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 
 GROUP = "askhuman.changes"
-MAX_TASK_THREADS = 128
+MAX_TASK_THREADS = 512  # they start only when needed, and senders have a bound of their own
 _MAX_UNSENT = 10_000
 _SEND_TIMEOUT_SECONDS = 2
 # Under load, changes gather for this long, since each send costs every web process some work.

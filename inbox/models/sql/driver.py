@@ -6,7 +6,7 @@ Nothing here or elsewhere may rely on a session: a pooler can move each transact
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -17,6 +17,7 @@ from django.db import (
     InterfaceError,
     OperationalError,
     connections,
+    transaction,
 )
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
@@ -27,13 +28,13 @@ if TYPE_CHECKING:  # psycopg is slow to import, and SQLite does without it
     import psycopg
 
 # How long one statement of the service may take. Commands, such as an export, have no limit.
-QUICK_SECONDS = 5
+QUICK_SECONDS = 4
 SLOW_SECONDS = 30
 _CHECK_SECONDS = 2
 _TRUST_CONNECTION_SECONDS = 1.0
 _SQLITE_LOCK_SECONDS = 15
 # The second frees the locks of a process that was cut off in the middle of a transaction.
-_SESSION_LIMITS = "SET lock_timeout = '5s'; SET idle_in_transaction_session_timeout = '60s'"
+_SESSION_LIMITS = "SET lock_timeout = '4s'; SET idle_in_transaction_session_timeout = '60s'"
 # PostgreSQL's codes for a write to a standby, and for the end of an idle transaction.
 _CONNECTION_IS_USELESS = ("25006", "25P03")
 
@@ -136,6 +137,14 @@ def _set_up(connection: Any, **_: object) -> None:
 def postgres_connection(connection: object) -> "psycopg.Connection[Any] | None":
     """The last that Django opened for this connection. None before the first, and on SQLite."""
     return _opened.get(connection)
+
+
+@contextmanager
+def reading_in_chunks() -> Iterator[None]:
+    """Put it round `QuerySet.iterator`, whose cursor a pooler keeps only within a transaction."""
+    is_sqlite = connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
+    with nullcontext() if is_sqlite else transaction.atomic():  # there it would lock out writers
+        yield
 
 
 @contextmanager
