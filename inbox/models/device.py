@@ -20,3 +20,7 @@ class Device(models.Model):
     reached_at = models.DateTimeField(null=True)
     error = models.TextField(default="")  # of the last message, if that failed
     paused_until = models.DateTimeField(null=True)  # its push service asked for this
+
+    @property
+    def is_signed_in(self) -> bool:
+        return self.signed_in_until > clock.now()

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from adapters import registry
 from inbox.pages import sign_in_forms
-from inbox.pages.account import entering
+from inbox.pages.account import browsers, entering
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.runtime import events
 from inbox.services.accounts import contacts, people, sessions
@@ -89,6 +89,7 @@ def use_link(http: HttpRequest, token: str) -> HttpResponse:
 
 @require_POST
 def sign_out(http: HttpRequest) -> HttpResponse:
+    browsers.stop_notices(http)
     auth.logout(http)
     events.announce("access")
     return redirect("sign_in")
@@ -133,8 +134,8 @@ def account(http: SignedInRequest) -> HttpResponse:
         context: dict[str, object] = {"form": form, "addresses": addresses}
         context |= {"has_no_form": has_no_form, "sso": sso}
         return render(http, "account/account.html", context, status=_status(form))
-    people.set_password(http.user, form.cleaned_data["password"])
     old_key = http.session.session_key
+    people.set_password(http.user, form.cleaned_data["password"], session_key=old_key)
     auth.update_session_auth_hash(http, http.user)
     sessions.note_new_key(old_key, http.session.session_key)
     entering.spend_proofs(http)

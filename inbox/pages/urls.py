@@ -1,6 +1,7 @@
 from django.urls import path
 
 from inbox.pages import bulk, grants, lists, pane, pausing, resubmits, sign_in
+from inbox.pages.account import devices
 
 home = path("", lists.inbox, name="inbox")
 urlpatterns = [
@@ -27,4 +28,8 @@ urlpatterns = [
     path("sign-in/<token>", sign_in.use_link),
     path("sign-out", sign_in.sign_out, name="sign_out"),
     path("account", sign_in.account, name="account"),
+    path("account/devices", devices.page, name="devices"),
+    path("account/devices/subscribe", devices.subscribe, name="subscribe"),
+    path("account/devices/waiting", devices.still_waiting),
+    path("service-worker.js", devices.service_worker, name="service_worker"),
 ]

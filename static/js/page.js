@@ -37,6 +37,13 @@ document.addEventListener("keydown", (event) => {
 // Drafts are kept in the tab, where the next person to sign in must not find them.
 document.getElementById("sign-out")?.addEventListener("submit", drafts.forgetAll);
 
+// Nor must they find push notices.
+async function closeNotices() {
+  const registration = await navigator.serviceWorker?.getRegistration();
+  for (const notice of (await registration?.getNotifications?.()) ?? []) notice.close();
+}
+document.getElementById("sign-out")?.addEventListener("submit", closeNotices);
+
 // Tabs share a session. One that shows the last person's page, and their drafts, must not stay.
 const PERSON = `askhuman.person:${document.documentElement.dataset.outcomeUrl}`;
 if (drafts.person) {

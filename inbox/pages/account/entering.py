@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from inbox.models import Person, clock
+from inbox.pages.account import browsers
 from inbox.services.accounts import people, sessions
 from inbox.services.accounts.sessions import Method
 from inbox.services.common.errors import Forbidden
@@ -95,6 +96,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             raise Forbidden(people.SUSPENDED, code="disabled")
         is_again = request.user == user
         path = redirect_url or request.POST.get("next", "")
+        browsers.before_sign_in(request, user)
         # The old cookie stops working. A passkey's session holds the proof of a second factor.
         if method == Method.PASSKEY and (is_again or request.user.is_anonymous):
             request.session.cycle_key()
@@ -109,6 +111,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def login(self, request: HttpRequest, user: Person) -> None:
         auth.login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+        browsers.after_sign_in(request, user)
 
     def get_login_stages(self) -> list[str]:
         return ["allauth.mfa.stages.AuthenticateStage"]

@@ -6,27 +6,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
+from inbox.pages.account import browsers
 from inbox.pages.guards import SignedInRequest, signed_in
 from inbox.services.accounts import passkeys, sessions
 from inbox.services.configuration import config
 from inbox.services.directory import sso
-
-# In order, since each browser also names those that it descends from.
-_BROWSERS = {
-    "Edg": "Edge",
-    "Firefox": "Firefox",
-    "FxiOS": "Firefox",
-    "Chrome": "Chrome",
-    "CriOS": "Chrome",
-    "Safari": "Safari",
-}
-_SYSTEMS = ("iPhone", "iPad", "Android", "Windows", "Mac", "Linux")
-
-
-def _browser(user_agent: str) -> str:
-    name = next((name for mark, name in _BROWSERS.items() if mark in user_agent), "A browser")
-    system = next((one for one in _SYSTEMS if one in user_agent), None)
-    return f"{name} on {system}" if system else name
 
 
 @signed_in
@@ -49,7 +33,8 @@ def page(http: SignedInRequest) -> HttpResponse:
         "sso": provider,
         "is_connected": provider and sso.is_connected(provider, person),
         "sessions": [
-            (one, _browser(one.user_agent), one.key == http.session.session_key) for one in theirs
+            (one, browsers.name(one.user_agent), one.key == http.session.session_key)
+            for one in theirs
         ],
     }
     return render(http, "account/security.html", context)

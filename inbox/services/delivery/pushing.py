@@ -50,7 +50,7 @@ def _addressed(message: Notice | Note, device: Device) -> Notice | Note:
         signing_key=devices.signing_key(),
         service_url=config.public_url(),
     )
-    if isinstance(message, Notice) and device.signed_in_until <= clock.now():
+    if isinstance(message, Notice) and not device.is_signed_in:
         # A session that ran out must neither end the notices in silence, nor go on reading them.
         request = content.for_people(message.request, link_only=True)
         return replace(message, to=to, request=request, link_only=True)

@@ -11,7 +11,8 @@ export function announce(count, question) {
   const title =
     count === 1 ? "A request is waiting for you" : `${count} requests are waiting for you`;
   document.getElementById("announcer").textContent = [title, question].filter(Boolean).join(": ");
-  if (!isOn() || document.hasFocus()) return;
+  const hasPush = document.getElementById("push")?.dataset.endpoint;
+  if (!isOn() || hasPush || document.hasFocus()) return;
   // One tag, so that a burst, or a second tab, gives one alert.
   const alert = new Notification(title, { body: question, tag: "askhuman", renotify: true });
   alert.onclick = () => window.focus();
