@@ -12,7 +12,7 @@ from adapters.base import Note
 from inbox.models import Delivery, clock
 from inbox.runtime import events
 from inbox.services.common import throttles
-from inbox.services.delivery import channels
+from inbox.services.delivery import call_pacing, channels
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import outbox, reading, routing
 
@@ -80,6 +80,7 @@ def sender(digest: Delivery) -> Send:
         raise Skip
     if digest.person and not digest.person.is_active:
         raise Skip("The person is disabled.")
+    call_pacing.check(digest, adapter)
     kinds = Counter(_NOUNS.get(kind, "question") for _, kind, _ in requests)
     counts = ", ".join(_count(number, noun) for noun, number in kinds.most_common())
     urgent = sum(urgency == "high" for _, _, urgency in requests)

@@ -11,7 +11,7 @@ from adapters.devices import DEVICE
 from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
-from inbox.services.delivery import channels, digests
+from inbox.services.delivery import call_pacing, channels, digests
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import access, answers, grants, links, outbox, reading, route_copy
 
@@ -35,13 +35,14 @@ def sender(delivery: Delivery) -> Send:
     is_reminder = delivery.kind == Delivery.Kind.REMINDER
     if person and is_reminder and person.email in answers.approvers_of(request):
         raise Skip
+    call_pacing.check(delivery, adapter)
     if delivery.kind != Delivery.Kind.PERSONAL_LINK:
         digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
     if person and adapter.contact_kind and not person.is_proved_by(adapter.contact_kind.name):
         # Kept with the delivery, so that putting the old address back does not vouch for its link.
         delivery.payload = {**delivery.payload, "unconfirmed": True}
         delivery.save(update_fields=["payload"])
-    notice = _notice(delivery, request, with_code=adapter.uses_codes)
+    notice = notice_of(delivery, request, with_code=adapter.uses_codes)
     return channels.sender(adapter, adapter.send, person, notice)
 
 
@@ -54,7 +55,7 @@ def rewriter(delivery: Delivery) -> Send:
         raise Skip
     if adapter.contact_kind == DEVICE and not _may_replace_on_devices(earlier, delivery):
         raise Skip
-    notice = _notice(earlier, delivery.its_request)
+    notice = notice_of(earlier, delivery.its_request)
     return channels.sender(adapter, adapter.rewrite, earlier.person, notice, earlier.reference)
 
 
@@ -78,7 +79,7 @@ def is_link_only(delivery: Delivery, request: Request) -> bool:
     return channel is None or channel_settings.is_read_by_people(channel)
 
 
-def _notice(delivery: Delivery, request: Request, *, with_code: bool = False) -> Notice:
+def notice_of(delivery: Delivery, request: Request, *, with_code: bool = False) -> Notice:
     link_only = is_link_only(delivery, request)
     whole = reading.to_wire(request)
     shown = content.for_people(whole, link_only=link_only)
