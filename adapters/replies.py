@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, Protocol, TypeVar
 
 from pydantic import BeforeValidator
@@ -12,6 +13,10 @@ from adapters.base import DeliveryError
 
 class AllowedSenders:
     """Marks the setting that lists who may reply, besides the people whom a request names."""
+
+
+class TurnsRepliesOn:
+    """Marks a setting without which the channel takes no replies."""
 
 
 def _as_list(value: Any) -> Any:
@@ -25,7 +30,7 @@ UserIds = Annotated[list[UserId], BeforeValidator(_as_list), AllowedSenders]
 
 @dataclass(frozen=True)
 class Incoming:
-    """A press of a button, or a typed reply, from an identity that the provider vouches for."""
+    """A press of a button, or a typed reply, and who the provider says that it is from."""
 
     id: str  # the same when the provider hands it over again
     message_key: str  # of the message that it answers
@@ -36,6 +41,8 @@ class Incoming:
     typed: bool = False  # the text is all there is, so it must name the option, if there are any
     # The same reply under other forms of its sender's address, in case we wrote to one of those.
     other_forms: tuple["Incoming", ...] = ()
+    authenticated: bool = True  # false where the sender's address could be forged
+    problem: str = ""  # why it can count for nothing, in words for its sender
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,12 @@ class Receive(Protocol):
 class TakesReplies(ABC):
     source: ClassVar[str]  # what its answers carry as their `source`
     source_in_words: ClassVar[str]  # where they were given, such as "by SMS"
+    # A reply's `message_key` is the id of the notice or note itself, so receipts need give none.
+    keys_are_ids: ClassVar[bool] = False
+    # Others may come to hold a person's message, so it takes replies from that person alone.
+    can_be_forwarded: ClassVar[bool] = False
+    # To one sender about one message in an hour, where a machine might write back. 0 is no limit.
+    most_responses: ClassVar[int] = 0
 
     @property
     @abstractmethod
@@ -86,6 +99,12 @@ class ListenerContext(Protocol):
 
     def open_messages(self) -> list[dict[str, Any]]:
         """The references of the messages whose requests are still open."""
+
+    def asking_since(self) -> datetime | None:
+        """When the oldest message whose request is still open was queued."""
+
+    def report_failure(self, message_id: str, error: DeliveryError) -> None:
+        """The notice or note with this id was accepted, and then did not arrive."""
 
     def cursor(self) -> str: ...
 

@@ -5,17 +5,19 @@ import secrets
 import threading
 import time
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from django.db import Error as DatabaseFailure
-from django.db.models import Q, QuerySet
+from django.db import transaction
+from django.db.models import Min, Q, QuerySet
 
 from adapters.base import Adapter, DeliveryError
 from adapters.replies import Feedback, Incoming, Listens
-from inbox.models import Delivery, Listener, clock
+from inbox.models import Delivery, Listener, Request, clock
 from inbox.runtime import threads
-from inbox.services.delivery import channels, replies
+from inbox.services.delivery import channels, replies, sending
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +26,7 @@ _RENEW_SECONDS = 3
 _MOST_CAUGHT_UP = 1000
 _MAX_PAUSE_SECONDS = 60
 _FIRST_PAUSE_SECONDS = 0.25
+_FAILED = Feedback("Nothing was recorded, since something went wrong. Use the link, or the inbox.")
 
 
 class LeasedListener:
@@ -112,9 +115,21 @@ class LeasedListener:
             return replies.patiently(attempt)
         except replies.UnknownMessage:
             return replies.to_unknown_message(incoming)
+        except DatabaseFailure:
+            raise
+        except Exception:
+            # It would fail again each time, and hold up every reply behind it.
+            logger.exception("A reply to %s could not be recorded.", self.account)
+            return _FAILED
 
     def open_messages(self) -> list[dict[str, Any]]:
         return threads.background.call(_open_messages, self.account)
+
+    def asking_since(self) -> datetime | None:
+        return threads.background.call(_asking_since, self.account)
+
+    def report_failure(self, message_id: str, error: DeliveryError) -> None:
+        threads.background.call(_record_failure, self.account, message_id, error)
 
     def cursor(self) -> str:
         return threads.background.call(lambda: Listener.objects.get(pk=self.account).cursor)
@@ -123,12 +138,27 @@ class LeasedListener:
         threads.background.call(lambda: self._row().update(cursor=cursor))
 
 
+def _sent_by(account: str) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(channel__in=replies.accounts().get(account, {}))
+
+
+def _asking_since(account: str) -> datetime | None:
+    asking = _sent_by(account).filter(request__in=Request.objects.open())
+    since: datetime | None = asking.aggregate(since=Min("created_at"))["since"]
+    return since
+
+
+@transaction.atomic
+def _record_failure(account: str, delivery_id: str, error: DeliveryError) -> None:
+    sent = _sent_by(account).filter(pk=delivery_id, status__in=("sending", "delivered"))
+    # Requests are locked before their deliveries everywhere, so that nothing deadlocks.
+    Request.objects.filter(pk__in=sent.values("request")).select_for_update(no_key=True).first()
+    if delivery := sent.select_for_update().first():
+        sending.record_failure(delivery, error)
+
+
 def _open_messages(account: str) -> list[dict[str, Any]]:
-    sent = Delivery.objects.filter(
-        channel__in=replies.accounts().get(account, {}),
-        message_key__isnull=False,
-        request__settled_at__isnull=True,
-    )
+    sent = _sent_by(account).filter(message_key__isnull=False, request__settled_at__isnull=True)
     return list(sent.order_by("-created_at").values_list("reference", flat=True)[:_MOST_CAUGHT_UP])
 
 

@@ -6,13 +6,21 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from adapters import registry
 from adapters.base import Adapter, DeliveryError
-from adapters.replies import Feedback, Incoming, TakesReplies, as_number
+from adapters.replies import (
+    NOT_A_REPLY,
+    Feedback,
+    Incoming,
+    TakesReplies,
+    TurnsRepliesOn,
+    as_number,
+)
 from askhuman import wire
 from askhuman.text import is_blank
-from inbox.models import Delivery, Person, Request
+from inbox.models import Assignment, Delivery, Person, Request
 from inbox.services.common import throttles
 from inbox.services.common.errors import Forbidden, Invalid, Refusal, validated
 from inbox.services.configuration import channel_settings, config
@@ -23,6 +31,11 @@ from inbox.services.lifecycle.access import Responder
 logger = logging.getLogger(__name__)
 
 _RECEIPT_WAIT_SECONDS = 2
+_RESPONSE_WINDOW_SECONDS = 3600
+_NOT_AUTHENTICATED = (
+    "Nothing was recorded, since it could not be confirmed that this reply came from you. "
+    "To approve, open the link in the question's message."
+)
 _NO_LONGER_KNOWN = Feedback("This message is no longer known. Use a newer one, or the inbox.")
 
 
@@ -33,12 +46,20 @@ class UnknownMessage(Exception):
         self.may_be_on_its_way = may_be_on_its_way
 
 
+class _Stranger(Forbidden):
+    """The sender is not someone who may reply to this message."""
+
+
 def accounts() -> dict[str, dict[str, Adapter[Any]]]:
     """The adapters that take replies, by their account and then by their channel's id."""
     found: dict[str, dict[str, Adapter[Any]]] = {}
     for channel in config.current().channels:
         adapter_class = registry.find(channel.type) if channel.enabled else None
         if adapter_class and issubclass(adapter_class, TakesReplies):
+            if not all(
+                map(channel.settings.get, adapter_class.settings_model.marked(TurnsRepliesOn))
+            ):
+                continue
             try:
                 adapter = channel_settings.adapter_for(channel)
                 assert isinstance(adapter, TakesReplies)
@@ -71,21 +92,51 @@ def receive(account: str, incoming: Incoming) -> Feedback | None:
     """Record a reply, and say what to tell its sender. None if it has been seen before."""
     adapters = accounts().get(account, {})
     sent = Delivery.objects.filter(channel__in=adapters)
-    # Asked first, so that a receipt that is stored between the two is not missed.
-    is_sending = sent.filter(due_at__isnull=False, status="sending").exists()
-    forms = {form.message_key: form for form in (incoming, *incoming.other_forms)}
-    delivery = sent.filter(message_key__in=forms).order_by("-created_at").first()
-    if delivery is None or delivery.message_key is None:
-        raise UnknownMessage(may_be_on_its_way=is_sending)
-    incoming = forms[delivery.message_key]
+    forms = (incoming, *incoming.other_forms)
+    if any(isinstance(one, TakesReplies) and one.keys_are_ids for one in adapters.values()):
+        delivery = _with_id(sent, incoming.message_key)
+    else:
+        delivery = _with_key(sent, [form.message_key for form in forms])
+        forms = tuple(form for form in forms if form.message_key == delivery.message_key)
+    adapter = adapters[delivery.channel]
+    known = (form for form in forms[1:] if person_behind(adapter, form.sender))
+    incoming = next(known, forms[0])
     # One transaction, so that a crash neither loses the reply nor lets it count twice.
     with transaction.atomic():
         if is_repeat(account, incoming):
             return None
         try:
-            return _answer(delivery, adapters[delivery.channel], incoming)
+            feedback = _answer(delivery, adapter, incoming)
         except Refusal as refusal:
-            return Feedback(refusal.detail)
+            if isinstance(refusal, _Stranger) and not incoming.authenticated:
+                return None  # the address may be that of someone who wrote nothing
+            feedback = Feedback(refusal.detail)
+        return None if _may_be_a_loop(delivery, adapter, incoming, feedback) else feedback
+
+
+def _with_key(sent: QuerySet[Delivery], keys: list[str]) -> Delivery:
+    # Asked first, so that a receipt that is stored between the two is not missed.
+    is_sending = sent.filter(due_at__isnull=False, status="sending").exists()
+    if delivery := sent.filter(message_key__in=keys).order_by("-created_at").first():
+        return delivery
+    raise UnknownMessage(may_be_on_its_way=is_sending)
+
+
+def _with_id(sent: QuerySet[Delivery], delivery_id: str) -> Delivery:
+    delivery = sent.filter(pk=delivery_id).first()
+    if delivery is None or delivery.status == "sending":
+        raise UnknownMessage(may_be_on_its_way=delivery is not None)
+    return delivery
+
+
+def _may_be_a_loop(
+    delivery: Delivery, adapter: Adapter[Any], incoming: Incoming, feedback: Feedback
+) -> bool:
+    assert isinstance(adapter, TakesReplies)
+    if not adapter.most_responses:
+        return False
+    key = f"responses:{delivery.pk}:{incoming.sender}:{feedback.accepted}"
+    return throttles.add(key, _RESPONSE_WINDOW_SECONDS).count > adapter.most_responses
 
 
 def is_repeat(account: str, incoming: Incoming) -> bool:
@@ -98,16 +149,22 @@ def person_behind(adapter: Adapter[Any], sender: str) -> Person | None:
 
 
 def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Feedback:
-    assert delivery.request_id
+    responder = _responder(delivery, adapter, incoming)
+    if delivery.request_id is None:
+        return NOT_A_REPLY
     request = reading.get(delivery.request_id)
-    responder = _responder(delivery, request, adapter, incoming.sender)
     limits = access.check_may_answer(request, responder)
     if not request.is_open:
         raise settling.Ended(request)
     is_withheld = request.kind != "approval" and notices.is_link_only(delivery, request)
     if request.form is not None or is_withheld:
         raise Invalid("This one cannot be answered here; open its link.")
-    request = answers.answer(request, _reply(request, incoming), responder)
+    if incoming.problem:
+        raise Invalid(incoming.problem)
+    reply = _reply(request, incoming)
+    if reply.approved and not incoming.authenticated:
+        raise Forbidden(_NOT_AUTHENTICATED)
+    request = answers.answer(request, reply, responder)
     if request.is_open:
         votes = len(answers.approvers_of(request))
         return Feedback(f"Your approval is counted: {votes} of {limits.quorum}.", accepted=True)
@@ -118,24 +175,33 @@ def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Fe
     return Feedback(words, accepted=True)
 
 
-def _responder(
-    delivery: Delivery, request: Request, adapter: Adapter[Any], sender: str
-) -> Responder:
+def _responder(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Responder:
     assert isinstance(adapter, TakesReplies)
-    person, kind = person_behind(adapter, sender), adapter.contact_kind
-    is_named = person and (
-        person.pk == delivery.person_id or request.assignments.filter(person=person).exists()
-    )
-    if not is_named and sender not in adapter.allowed_senders:
-        raise Forbidden(f"You ({sender}) are not among those who may answer this here.")
+    sender, kind = incoming.sender, adapter.contact_kind
+    person = person_behind(adapter, sender)
+    if not _may_reply(delivery, adapter, sender, person):
+        raise _Stranger(f"You ({sender}) are not among those who may answer this here.")
+    # An address that an admin gave to an account in use proves nothing until it is confirmed.
+    is_proved = person is None or (kind is not None and person.is_proved_by(kind.name))
     return Responder(
         adapter.source,
         person.email if person else f"{adapter.source}:{sender}",
-        # An address that an admin gave to an account in use proves nothing until it is confirmed.
-        verified=person is None or (kind is not None and person.is_proved_by(kind.name)),
+        verified=incoming.authenticated and is_proved,
         person=person,
         saw_everything=delivery.showed_everything,
     )
+
+
+def _may_reply(
+    delivery: Delivery, adapter: TakesReplies, sender: str, person: Person | None
+) -> bool:
+    is_addressee = person is not None and person.pk == delivery.person_id
+    if adapter.can_be_forwarded and delivery.person_id:
+        return is_addressee and not delivery.revoked
+    if is_addressee or sender in adapter.allowed_senders:
+        return True
+    named = Assignment.objects.filter(request=delivery.request_id, person=person)
+    return person is not None and named.exists()
 
 
 def _reply(request: Request, incoming: Incoming) -> wire.Reply:
