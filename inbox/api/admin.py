@@ -20,7 +20,7 @@ from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config, config_files
 from inbox.services.configuration.config_schema import Config
 from inbox.services.delivery import advice
-from inbox.services.lifecycle import answers, changes, reading
+from inbox.services.lifecycle import answers, changes, paging, reading
 from inbox.services.lifecycle.access import Responder
 from inbox.services.reports import audit_trail
 from inbox.web import JsonResponse
@@ -75,7 +75,7 @@ def list_all_requests(
 ) -> HttpResponse:
     """Every agent's requests, newest first. `q` searches questions, context and answers."""
     pager = partial(search.page, query=q)
-    found = reading.wire_page(
+    found = paging.wire_page(
         reading.with_id_prefix(Request.objects.all(), id_prefix),
         status=status or None,
         limit=limit,

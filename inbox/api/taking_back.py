@@ -11,7 +11,8 @@ from askhuman import wire
 from inbox.api.admin import actor_of
 from inbox.api.auth import AdminCall, AdminToken
 from inbox.api.parameters import OPTIONAL_WITHDRAWAL, Limit, replies, withdrawal_reason
-from inbox.services.lifecycle import grants, pausing, reading, revoking
+from inbox.models.sql import sizes
+from inbox.services.lifecycle import grants, paging, pausing, reading, revoking
 from inbox.services.lifecycle.access import Responder
 from inbox.services.reports.masking import Masker
 from inbox.web import JsonResponse
@@ -73,8 +74,11 @@ def list_grants(
 ) -> HttpResponse:
     """The standing approvals in force, newest first. `ended` adds those that are over."""
     wanted = grants.listed() if ended else grants.active(grants.listed())
-    found = reading.page(wanted, limit=limit, cursor=cursor)
-    items = [_shown(grant) for grant in found.items]
+    measured = wanted.select_related(None).defer(None).only("created_at")
+    measured = measured.annotate(stored_bytes=sizes.of("request__action"))
+    found = paging.fitting(reading.page(measured, limit=limit, cursor=cursor))
+    whole = wanted.filter(pk__in=[grant.pk for grant in found.items])
+    items = [_shown(grant) for grant in whole.order_by("-created_at", "-pk")]
     return JsonResponse(GrantPage(items=items, next_cursor=found.next_cursor))
 
 

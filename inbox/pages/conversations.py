@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
@@ -28,6 +29,9 @@ from inbox.services.lifecycle.access import Responder
 _PAGE_SIZE = 50
 # Also how late a page can be for a change that has no event, or whose event was lost.
 _POLL_SECONDS = 5
+# In characters of plain text. A line or a table's cell takes as long to set as several of them.
+_MARKDOWN_ROOM, _ALWAYS_SET, _CELL_COST = 100_000, 1000, 20
+_INSTANT = timedelta(microseconds=1)
 
 
 class _Unchanged(HttpResponse):
@@ -126,7 +130,7 @@ def chat(http: SignedInRequest, agent_id: int) -> HttpResponse:
         form,
         conversation=conversation,
         url=_url(conversation.agent, name),
-        turns=[_shown(turn, before) for before, turn in pairwise([None, *found]) if turn],
+        turns=_all_shown(found),
         asked=asked,
         card=asked and card.html(http, asked),
         may_write=access.may_write(http.user, conversation.agent, name),
@@ -149,6 +153,25 @@ def _state(turn: Turn) -> str:
     if isinstance(turn.subject, Request):
         return f"{turn.part} {turn.subject.status}"
     return str(turn.subject.received_at is not None)
+
+
+def _all_shown(found: list[Turn]) -> list[dict[str, Any]]:
+    """Setting Markdown is slow. So once a page has enough, earlier long messages are only begun."""
+    shown = [_shown(turn, before) for before, turn in pairwise([None, *found]) if turn]
+    room = _MARKDOWN_ROOM
+    for one in reversed(shown):
+        message = one.get("message")
+        if message is None or message.author != "agent":
+            continue
+        cost = len(message.text) + _CELL_COST * sum(map(message.text.count, "|\n"))
+        if cost <= _ALWAYS_SET:
+            continue
+        if cost > room and room < _MARKDOWN_ROOM:
+            # The page that ends with it.
+            one["whole_at"] = reading.cursor_at(message.created_at + _INSTANT, message.pk)
+        else:
+            room -= cost
+    return shown
 
 
 def _shown(turn: Turn, before: Turn | None) -> dict[str, Any]:

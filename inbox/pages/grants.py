@@ -27,11 +27,12 @@ def index(http: SignedInRequest) -> HttpResponse:
     visible, shows_ended = _visible(http.user), "ended" in http.GET
     active = grants.active(Grant.objects.all()).values("pk")
     wanted = visible.exclude(pk__in=active) if shows_ended else visible.filter(pk__in=active)
-    page = listing.page_of(http, wanted.order_by("-created_at"))
+    page = listing.page_of(http, wanted.defer("request__action").order_by("-created_at"))
+    calls = rows.calls_in_short([grant.request_id for grant in page if grant.scope == "call"])
     listed = [
         (
             grant,
-            rows.call_in_short(grant.request.action) if grant.scope == "call" else "",
+            calls.get(grant.request_id, ""),
             not shows_ended and access.may_revoke_grant(grant, http.user),
         )
         for grant in page

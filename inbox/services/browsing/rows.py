@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import Case, F, Q, TextField, When
 from django.db.models.functions import Cast, Left
@@ -12,6 +13,7 @@ from django.db.models.lookups import Contains
 
 from askhuman import text, wire
 from inbox.models import Request
+from inbox.models.sql import sizes
 from inbox.services.browsing.folding import Listed
 
 # Cancelled by a person. The column is JSON text, where a quote inside the reason is escaped.
@@ -115,6 +117,11 @@ def _outcome(found: Any) -> str:
     if found["status"] == "cancelled":
         return "dismissed" if found["cancellation"]["by"] == "person" else "withdrawn"
     return str(found["status"])
+
+
+def calls_in_short(ids: Collection[UUID]) -> dict[UUID, str]:
+    calls = Request.objects.filter(pk__in=ids).values_list("pk", "action")
+    return {pk: call_in_short(call) for pk, call in sizes.scan(calls, sizes.of("action"))}
 
 
 def call_in_short(call: dict[str, Any]) -> str:

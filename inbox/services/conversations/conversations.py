@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, Expression, F, OuterRef, Q
+from django.db.models.lookups import GreaterThan
 
 from askhuman import wire
 from inbox.models import Agent, Message, Person, Request
 from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
+from inbox.models.sql import sizes
 from inbox.services.accounts import keys
 from inbox.services.common.errors import NotFound
 from inbox.services.conversations import messages
-from inbox.services.lifecycle import access, reading, settling
+from inbox.services.lifecycle import access, paging, reading, settling
+
+_NOT_IN_CHATS = ("context", "options", "metadata", "action", "form")
 
 
 class Turn(NamedTuple):
@@ -74,24 +78,38 @@ def new_name() -> str:
 def turns(
     conversation: Conversation, *, limit: int, cursor: str | None
 ) -> tuple[list[Turn], str | None]:
-    """The latest turns before `cursor`, oldest first, and the cursor of those before them."""
-    return _turns(conversation, Q(settled_at__gt=F("created_at")), limit, cursor)
+    """The latest turns before `cursor`, oldest first, and the cursor of those before them.
+
+    Of a request, only what a chat shows is read. `has_context` stands for its context.
+    """
+    shown = Request.objects.select_related("agent", "response").defer(*_NOT_IN_CHATS)
+    shown = shown.annotate(has_context=GreaterThan(sizes.of("context"), 0))
+    size = sizes.of(*(one for one in paging.LARGE_COLUMNS if one not in _NOT_IN_CHATS))
+    return _turns(conversation, Q(settled_at__gt=F("created_at")), shown, size, limit, cursor)
 
 
 def _turns(
-    conversation: Conversation, in_two_parts: Q, limit: int, cursor: str | None
+    conversation: Conversation,
+    in_two_parts: Q,
+    source: RequestQuerySet,
+    size: Expression,
+    limit: int,
+    cursor: str | None,
 ) -> tuple[list[Turn], str | None]:
     settling.expire_due(conversation.requests)
-    # Only times are read at first, since a request may be large, and may not make the page.
-    requests = conversation.requests.only("created_at", "settled_at")
+    # Only times and sizes are read at first, since a turn may be large, and may not make the page.
+    requests = conversation.requests.only("created_at", "settled_at").annotate(stored_bytes=size)
     asked = reading.page(requests, limit=limit, cursor=cursor)
     split = requests.filter(in_two_parts)
-    are_split = set(split.filter(pk__in=[one.pk for one in asked.items]))
+    are_split = set(
+        split.filter(pk__in=[one.pk for one in asked.items]).values_list("pk", flat=True)
+    )
     ended = reading.page(split, limit=limit, cursor=cursor, by="settled_at")
-    said = reading.page(conversation.messages, limit=limit, cursor=cursor)
+    measured = conversation.messages.only("created_at").annotate(stored_bytes=sizes.of("text"))
+    said = reading.page(measured, limit=limit, cursor=cursor)
     found = [
         *(
-            Turn(one.created_at, one, "question" if one in are_split else "whole")
+            Turn(one.created_at, one, "question" if one.pk in are_split else "whole")
             for one in asked.items
         ),
         *(Turn(one.settled_at, one, "ending") for one in ended.items if one.settled_at),
@@ -99,8 +117,10 @@ def _turns(
     ]
     has_more = bool(asked.next_cursor or ended.next_cursor or said.next_cursor)
     found, earlier = _newest(found, limit, has_more=has_more)
+    fitting = sizes.count_fitting(vars(turn.subject)["stored_bytes"] for turn in found)
+    found, earlier = _newest(found, fitting, has_more=earlier is not None)
     ids = {turn.subject.pk for turn in found}
-    loaded = {one.pk: one for one in said.items} | Request.objects.whole().in_bulk(ids)
+    loaded = Message.objects.in_bulk(ids) | source.in_bulk(ids)
     kept = (turn for turn in reversed(found) if turn.subject.pk in loaded)
     return [turn._replace(subject=loaded[turn.subject.pk]) for turn in kept], earlier
 
@@ -114,7 +134,7 @@ def latest_turns(
     later = same & Q(created_at__gt=OuterRef("created_at"))
     is_last = ~Exists(asked.filter(later)) & ~Exists(said.filter(later))
     is_waiting = Exists(asked.open().filter(same))
-    last_asked = asked.filter(is_last, conversation__isnull=False).defer("context")
+    last_asked = asked.filter(is_last, conversation__isnull=False).defer(*_NOT_IN_CHATS)
     last_asked = last_asked.select_related("agent").annotate(is_waiting=is_waiting)
     last_said = said.filter(is_last).select_related("agent").annotate(is_waiting=is_waiting)
     first = reading.page(last_asked, limit=limit, cursor=cursor)
@@ -143,7 +163,14 @@ def transcript(conversation: Conversation, *, limit: int, cursor: str | None) ->
     meanwhile = conversation.messages.filter(
         created_at__gt=OuterRef("created_at"), created_at__lt=OuterRef("settled_at"), ends=False
     )
-    found, earlier = _turns(conversation, Q(Exists(meanwhile)), limit, cursor)
+    found, earlier = _turns(
+        conversation,
+        Q(Exists(meanwhile)),
+        Request.objects.whole(),
+        paging.REQUEST_BYTES,
+        limit,
+        cursor,
+    )
     return wire.Transcript(
         name=conversation.name,
         ended=conversation.ending() is not None,

@@ -15,6 +15,7 @@ from askhuman import wire
 from inbox.models import Agent, Delivery, Mailbox, Message, clock
 from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
+from inbox.models.sql import sizes
 from inbox.runtime import events
 from inbox.services.common.errors import Conflict, Invalid, NotFound, TooMany
 from inbox.services.configuration import config
@@ -82,10 +83,17 @@ def poll(agent: Agent, *, conversation: str, after: int | None, limit: int) -> l
         if not Mailbox.objects.filter(agent=agent, last_sequence__gte=after).exists():
             raise Invalid("after is past this agent's last message; start again from 0.")
         record_received(owed.filter(sequence__lte=after))
-    found = list(owed[:limit])
+    found = first_of(owed, limit)
     if after is None and (unoffered := [one.pk for one in found if not one.offered]):
         Message.objects.filter(pk__in=unoffered).update(offered=True)
     return found
+
+
+def first_of(messages: MessageQuerySet, limit: int) -> list[Message]:
+    """In order, and as many as fit in a batch."""
+    ordered = messages.order_by("sequence")
+    ids, _ = sizes.first_batch(ordered, sizes.of("text"), limit)
+    return list(ordered.filter(pk__in=ids)) if ids else []
 
 
 def record_received(messages: MessageQuerySet) -> None:

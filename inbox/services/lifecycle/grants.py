@@ -350,6 +350,7 @@ def listed() -> QuerySet[Grant]:
     passed = Response.objects.filter(grant_id=OuterRef("pk")).values("grant_id")
     count = Subquery(passed.annotate(count=Count("*")).values("count"))
     whole = Grant.objects.select_related("person", "agent", "request")
+    whole = whole.defer("request__context", "request__metadata", "request__form")
     return whole.annotate(uses=Coalesce(count, 0))
 
 

@@ -68,11 +68,12 @@ def _calls_sent_back() -> dict[tuple[int, str | None, str], list[_Call]]:
     lately = Request.objects.filter(
         SENT_BACK, status="cancelled", settled_at__gt=clock.after(-_RECOGNISED_SECONDS)
     )
-    for one in lately.exclude(action_hash=None).defer("context").order_by("-settled_at"):
-        assert one.action
+    calls = lately.exclude(action_hash=None).order_by("-settled_at")
+    for one in calls.only("agent", "conversation", "action_name", "action_hash", "settled_at"):
+        assert one.action_name
         assert one.settled_at
         call = _Call(str(one.pk), one.action_hash, one.settled_at)
-        found[one.agent_id, one.conversation, one.action["name"]].append(call)
+        found[one.agent_id, one.conversation, one.action_name].append(call)
     return dict(found)
 
 
