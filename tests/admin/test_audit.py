@@ -135,7 +135,7 @@ def test_pages_miss_and_repeat_nothing(auditor, five_a_day, monkeypatch):
 def test_an_export_is_read_in_batches(auditor, five_a_day, monkeypatch, django_assert_num_queries):
     monkeypatch.setattr(audit_trail, "EXPORT_BATCH", 4)
     chunks = auditor.get("/audit/export.jsonl?type=x.y").streaming_content
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert next(chunks).count(b"\n") == 4
     assert [line["actor"] for line in export(auditor, type="x.y")] == five_a_day
 

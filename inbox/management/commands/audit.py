@@ -11,8 +11,6 @@ from inbox.management import backups, base
 from inbox.services.audit_chain import sealing, verifying
 from inbox.services.operations import archive, exported_trail
 
-_MOST_PROBLEMS = 50
-
 
 def _checkpoint(text: str) -> tuple[int, str]:
     if found := re.fullmatch(r"([0-9]+):([0-9a-f]{64})", text):
@@ -46,10 +44,10 @@ class Command(base.Command):
             with archive.snapshot():
                 trail = verifying.stored()
                 report = verifying.check(trail, options["checkpoint"])
-        for problem in report.problems[:_MOST_PROBLEMS]:
+        for problem in report.problems:
             self.stdout.write(problem)
         if report.problems:
-            raise CommandError(f"The audit trail is not intact. Problems: {len(report.problems)}.")
+            raise CommandError(f"The audit trail is not intact. Problems: {report.problem_count}.")
         self._describe(trail, report)
 
     def _describe(self, trail: verifying.Trail, report: verifying.Report) -> None:

@@ -47,11 +47,15 @@ def page(after: int, limit: int) -> AuditPage:
     later = Seal.objects.filter(number__gt=after, number__lte=newest, pruned_at=None)
     seals = list(later.order_by("number").values_list("event", "number", "hash")[:limit])
     events = Event.objects.filter(pk__in=[event_id for event_id, _, _ in seals])
-    lines = {line.id: line for line in audit_trail.lines(events, limit)}
+    found, is_cut = audit_trail.lines(events.order_by("seal__number"), limit)
+    lines = {line.id: line for line in found}
     items = [
         AuditEvent.model_construct(number=number, hash=hash_, **lines[event_id]._asdict())
         for event_id, number, hash_ in seals
         if event_id in lines
     ]
-    reached = seals[-1][1] if len(seals) == limit else newest
+    if is_cut:
+        reached = items[-1].number if items else after
+    else:
+        reached = seals[-1][1] if len(seals) == limit else newest
     return AuditPage.model_construct(items=items, next=reached, more=reached < newest)

@@ -12,10 +12,11 @@ from django.db.models import Exists, Max, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from inbox.models import Chain, Event, Seal, clock
-from inbox.models.sql import prepared
+from inbox.models.sql import prepared, sizes
 from inbox.services.common import hashes, vault
 
 BATCH = 2000
+EVENT_BYTES = sizes.of("detail")
 _MOST_EVENTS_A_SECOND = 10_000
 # An insert takes this lock before it draws an id, and keeps it until its transaction ends.
 _WRITERS = """
@@ -37,11 +38,11 @@ def as_stored(events: QuerySet[Event]) -> QuerySet[Any, Any]:
     return events.order_by("pk").values_list(*columns, Cast("detail", TextField()))
 
 
-def seal() -> int:
-    """Seal one batch, and give its size."""
+def seal() -> bool:
+    """Seal one batch, and say whether more are waiting."""
     # Looked at first, since a transaction takes SQLite's write lock.
     if not Event.objects.filter(pk__gt=sealed_through()).exists():
-        return 0
+        return False
     with transaction.atomic():
         chain = _locked()
         final_id = _final_id(chain)
@@ -49,23 +50,24 @@ def seal() -> int:
         unsealed = Event.objects.filter(
             ~Exists(recent.filter(event=OuterRef("pk"))), pk__gt=chain.sealed_through
         )
-        rows = list(as_stored(unsealed)[:BATCH])
+        ids, has_more = sizes.first_batch(unsealed.order_by("pk"), EVENT_BYTES, BATCH)
+        rows = list(as_stored(Event.objects.filter(pk__in=ids)))
         _extend(chain, rows)
-        reached = min(final_id, rows[-1][0]) if len(rows) == BATCH else final_id
+        reached = min(final_id, ids[-1]) if has_more else final_id
         chain.sealed_through = max(chain.sealed_through, reached)
         chain.save()
-    return len(rows)
+    return has_more
 
 
 def keep_up() -> None:
     """A few batches a tick, so that a long history holds up no other timer."""
     for _ in range(3):
-        if seal() < BATCH:
+        if not seal():
             return
 
 
 def seal_all() -> None:
-    while seal() == BATCH:
+    while seal():
         pass
 
 

@@ -1,17 +1,21 @@
 """Checks the audit trail against its chain."""
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from inbox.models import Chain, Event, EventType, Seal
+from inbox.models.sql import sizes
 from inbox.services.audit_chain import sealing
 from inbox.services.common import hashes, vault
 
 SEAL_COLUMNS = ("number", "event_id", "digest", "hash", "pruned_at")
+_MOST_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Trail:
 
 @dataclass
 class Report:
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # the first of them
+    problem_count: int = 0
     sealed: int = 0
     pruned: int = 0
     waiting: int = 0  # too new to have been sealed
@@ -34,48 +39,61 @@ def stored() -> Trail:
     """Read it within one snapshot of the database."""
     return Trail(
         Chain.objects.first(),
-        sealing.as_stored(Event.objects.all()).iterator(sealing.BATCH),
-        Seal.objects.order_by("number").values_list(*SEAL_COLUMNS).iterator(sealing.BATCH),
+        sizes.scan(sealing.as_stored(Event.objects.all()), sealing.EVENT_BYTES),
+        sizes.scan(Seal.objects.values_list(*SEAL_COLUMNS), sizes.of("hash")),
         vault.data_key(),
     )
 
 
+def scratch_database() -> sqlite3.Connection:
+    """A temporary file, for what is too much to hold in memory. It goes when it is closed."""
+    return sqlite3.connect("")
+
+
 def check(trail: Trail, checkpoint: tuple[int, str] | None = None) -> Report:
     """`checkpoint` is a number and its hash, as they were seen at some earlier time."""
-    checker = _Checker(trail.chain, trail.key)
-    checker.read_events(trail.events)
-    checker.follow_seals(trail.seals, checkpoint)
+    with closing(scratch_database()) as scratch:
+        checker = _Checker(trail.chain, trail.key, scratch)
+        checker.read_events(trail.events)
+        checker.follow_seals(trail.seals, checkpoint)
     return checker.report
 
 
 class _Checker:
-    def __init__(self, chain: Chain | None, key: bytes | None) -> None:
+    def __init__(self, chain: Chain | None, key: bytes | None, scratch: sqlite3.Connection) -> None:
         self.report = Report()
         self._chain, self._key = chain or Chain(), key
-        self._digests: dict[int, bytes] = {}
-        self._unsigned: set[int] = set()  # by this service, although they should be
+        self._sql = scratch.execute
+        # An event's row goes once its seal has been checked.
+        self._sql("CREATE TABLE events (id INTEGER PRIMARY KEY, digest TEXT, is_genuine INTEGER)")
+        self._sql("CREATE TABLE signatures (signature TEXT PRIMARY KEY) WITHOUT ROWID")
         self._deletions: Counter[datetime] = Counter()  # as retention recorded them
-        self._problem = self.report.problems.append
+
+    def _problem(self, sentence: str) -> None:
+        self.report.problem_count += 1
+        if len(self.report.problems) < _MOST_PROBLEMS:
+            self.report.problems.append(sentence)
+
+    def _is_new(self, table: str, *row: object) -> bool:
+        marks = ", ".join("?" * len(row))
+        return self._sql(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row).rowcount == 1
 
     def read_events(self, events: Iterable[Any]) -> None:
-        signatures: set[str] = set()
+        has_met_signature = False
         for event_id, signature, at, type_, actor, request_id, detail in events:
             content = hashes.content(at, type_, actor, request_id, detail)
             digest = hashes.digest(self._chain.salt, event_id, signature, content)
-            if event_id in self._digests:
-                self._problem(f"Event {event_id} was inserted: its id is used twice.")
-            self._digests[event_id] = bytes.fromhex(digest)
             if signature is None:
                 # Only earlier releases wrote events without one.
-                is_genuine = not signatures
+                is_genuine = not has_met_signature
             else:
-                is_genuine = signature not in signatures and (
+                is_genuine = self._is_new("signatures", signature) and (
                     self._key is None or signature == hashes.event_signature(self._key, content)
                 )
-                signatures.add(signature)
-            if not is_genuine:
-                self._unsigned.add(event_id)
-            elif type_ == EventType.RETENTION_PRUNED:
+                has_met_signature = True
+            if not self._is_new("events", event_id, digest, is_genuine):
+                self._problem(f"Event {event_id} was inserted: its id is used twice.")
+            if is_genuine and type_ == EventType.RETENTION_PRUNED:
                 self._deletions[at] += _deleted_events(detail)
 
     def follow_seals(self, seals: Iterable[Any], checkpoint: tuple[int, str] | None) -> None:
@@ -87,10 +105,12 @@ class _Checker:
             last_number, last_hash = number, hash_
             if checkpoint == (number, hash_):
                 checkpoint = None
-            if pruned_at and event_id not in self._digests:
+            query = "SELECT digest, is_genuine FROM events WHERE id = ?"
+            found = self._sql(query, [event_id]).fetchone()
+            if pruned_at and found is None:
                 missing[pruned_at] += 1
             else:
-                self._check_event(event_id, digest)
+                self._check_event(event_id, digest, found)
         self._check_deletions(missing)
         self._check_unsealed()
         self._check_end(last_number, last_hash)
@@ -100,13 +120,16 @@ class _Checker:
                 "rewritten, or restored from an earlier backup."
             )
 
-    def _check_event(self, event_id: int, digest: str) -> None:
+    def _check_event(self, event_id: int, digest: str, found: tuple[str, bool] | None) -> None:
         self.report.sealed += 1
-        if (found := self._digests.pop(event_id, None)) is None:
+        if found is None:
             self._problem(f"Event {event_id} was removed.")
-        elif found.hex() != digest:
+            return
+        self._sql("DELETE FROM events WHERE id = ?", [event_id])
+        actual_digest, is_genuine = found
+        if actual_digest != digest:
             self._problem(f"Event {event_id} was changed.")
-        elif event_id in self._unsigned:
+        elif not is_genuine:
             self._problem(f"Event {event_id} was inserted or changed: the service did not sign it.")
 
     def _check_deletions(self, missing: Counter[datetime]) -> None:
@@ -117,8 +140,8 @@ class _Checker:
             )
 
     def _check_unsealed(self) -> None:
-        for event_id in self._digests:
-            if event_id <= self._chain.sealed_through or event_id in self._unsigned:
+        for event_id, is_genuine in self._sql("SELECT id, is_genuine FROM events ORDER BY id"):
+            if event_id <= self._chain.sealed_through or not is_genuine:
                 self._problem(f"Event {event_id} was inserted: it is not in the chain.")
             else:
                 self.report.waiting += 1

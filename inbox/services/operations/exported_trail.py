@@ -1,15 +1,14 @@
 """Reads the audit trail and its chain out of an export, with no database."""
 
 import json
-from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from datetime import datetime
-from operator import itemgetter
 from typing import IO, Any
 from uuid import UUID
 
 from inbox.models import Chain
-from inbox.services.audit_chain.verifying import SEAL_COLUMNS, Trail
+from inbox.services.audit_chain.verifying import SEAL_COLUMNS, Trail, scratch_database
 from inbox.services.common import vault
 from inbox.services.common.errors import Invalid
 from inbox.services.operations import archive
@@ -23,32 +22,45 @@ _COLUMNS = {
 
 
 def read(file: IO[str]) -> Trail:
-    tables = _tables(file)
-    if not tables["chain"]:
+    scratch = scratch_database()
+    scratch.execute("CREATE TABLE lines (name TEXT, place INTEGER, line TEXT)")
+    scratch.executemany("INSERT INTO lines VALUES (?, ?, ?)", _lines(file))
+    scratch.execute("CREATE INDEX in_order ON lines (name, place)")
+
+    def rows(table: str) -> Iterator[tuple[Any, ...]]:
+        query = "SELECT line FROM lines WHERE name = ? ORDER BY place"
+        for (line,) in scratch.execute(query, [table]):
+            yield _row(table, json.loads(line))
+
+    def seals() -> Iterator[tuple[Any, ...]]:
+        with closing(scratch):  # they are read last
+            yield from rows("seal")
+
+    if not (chains := list(rows("chain"))):
         raise Invalid("This export has no hash chain. Earlier releases wrote none.")
     key = None
     with suppress(vault.WrongSecretKey):
-        key, _ = vault.unwrap(tables["installation"][0][0])
-    return Trail(
-        Chain(**dict(zip(_COLUMNS["chain"], tables["chain"][0], strict=True))),
-        sorted(tables["event"], key=itemgetter(0)),
-        sorted(tables["seal"], key=itemgetter(0)),
-        key,
-    )
+        key, _ = vault.unwrap(next(rows("installation"), ("",))[0])
+    fields = dict(zip(_COLUMNS["chain"], chains[0], strict=True))
+    return Trail(Chain(**fields), rows("event"), seals(), key)
 
 
-def _tables(file: IO[str]) -> dict[str, list[tuple[Any, ...]]]:
+def _lines(file: IO[str]) -> Iterator[tuple[str, int, str]]:
+    """The rows that bear on the trail, which an export holds in no particular order."""
     archive.read_header(file)
-    tables = defaultdict(list)
     table, columns = "", list[str]()
     for line in file:
         if line.startswith("{"):
             heading = json.loads(line)
             table, columns = heading.get("table", ""), heading.get("columns", [])
         elif table in _COLUMNS:
-            row = dict(zip(columns, json.loads(line), strict=True))
-            tables[table].append(tuple(_value(name, row.get(name)) for name in _COLUMNS[table]))
-    return tables
+            named = dict(zip(columns, json.loads(line), strict=True))
+            first, *_ = _row(table, named)  # which also finds a damaged row now
+            yield table, 0 if table == "installation" else int(first), json.dumps(named)
+
+
+def _row(table: str, named: dict[str, Any]) -> tuple[Any, ...]:
+    return tuple(_value(name, named.get(name)) for name in _COLUMNS[table])
 
 
 def _value(column: str, value: Any) -> Any:

@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from askhuman.text import MASK
 from inbox.models import Event, EventType, Request
+from inbox.models.sql import sizes
 from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
 from inbox.services.reports.masking import Masker
@@ -27,6 +28,7 @@ GROUPS = {
     "settings": Q(request__isnull=True),
 }
 EXPORT_BATCH = 2000
+_LINE_BYTES = sizes.of("detail", "request__question", "request__action", "request__metadata")
 _CURSOR_TIME = "%Y%m%dT%H%M%S.%f"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 # These say who acted and how. An agent must not be able to hide one by calling it a password.
@@ -130,17 +132,24 @@ def of_request(request: Request) -> list[dict[str, Any]]:
     return shown
 
 
-def lines(events: QuerySet[Event], limit: int) -> list[Line]:
+def lines(events: QuerySet[Event], limit: int) -> tuple[list[Line], bool]:
+    """The first of these ordered events that fit in a batch, and whether any were left out."""
+    ids, has_more = sizes.first_batch(events, _LINE_BYTES, limit)
     # As text, so that one damaged request cannot make the whole trail unreadable.
-    rows = events.annotate(
-        action_json=Cast("request__action", TextField()),
-        metadata_json=Cast("request__metadata", TextField()),
-    ).values_list(
-        *("pk", "at", "type", "actor", "detail", "request_id", "request__agent__name"),
-        *("request__question", "action_json", "metadata_json"),
-        named=True,
+    rows = (
+        Event.objects.filter(pk__in=ids)
+        .annotate(
+            action_json=Cast("request__action", TextField()),
+            metadata_json=Cast("request__metadata", TextField()),
+        )
+        .values_list(
+            *("pk", "at", "type", "actor", "detail", "request_id", "request__agent__name"),
+            *("request__question", "action_json", "metadata_json"),
+            named=True,
+        )
     )
-    return [_line(row) for row in rows[:limit]]
+    found = {row.pk: _line(row) for row in rows}
+    return [found[pk] for pk in ids if pk in found], has_more
 
 
 def _line(row: Any) -> Line:
@@ -197,11 +206,11 @@ def page(wanted: Filter, *, limit: int, cursor: str = "") -> Page:
     if cursor:
         moment, pk = _read_cursor(cursor)
         events = events.filter(Q(at__lt=moment) | Q(pk__lt=pk), at__lte=moment)
-    found = lines(events.order_by("-at", "-pk"), limit + 1)
-    if len(found) <= limit:
+    found, has_more = lines(events.order_by("-at", "-pk"), limit)
+    if not (found and has_more):
         return Page(found, None)
-    last = found[limit - 1]
-    return Page(found[:limit], f"{last.at:{_CURSOR_TIME}}-{last.id}")
+    last = found[-1]
+    return Page(found, f"{last.at:{_CURSOR_TIME}}-{last.id}")
 
 
 def _read_cursor(cursor: str) -> tuple[datetime, int]:
@@ -215,12 +224,12 @@ def _read_cursor(cursor: str) -> tuple[datetime, int]:
 def _batches(wanted: Filter) -> Iterator[list[Line]]:
     """Oldest first. Each batch is its own query, so a slow download holds no transaction open."""
     ordered = wanted.events().order_by("at", "pk")
-    batch = lines(ordered, EXPORT_BATCH)
+    batch, _ = lines(ordered, EXPORT_BATCH)
     while batch:
         yield batch
         last = batch[-1]
         later = ordered.filter(Q(at__gt=last.at) | Q(pk__gt=last.id), at__gte=last.at)
-        batch = lines(later, EXPORT_BATCH)
+        batch, _ = lines(later, EXPORT_BATCH)
 
 
 def as_csv(wanted: Filter) -> Iterator[str]:

@@ -19,6 +19,7 @@ from askhuman import wire
 from askhuman.text import mask_secrets
 from inbox.models import Agent, Request, clock
 from inbox.models.request import RequestQuerySet
+from inbox.models.sql import sizes
 from inbox.services.configuration import conditions, config, limits, rules
 from inbox.services.configuration.config_schema import Limit, Route, Rule
 
@@ -27,6 +28,7 @@ MOST_EXAMPLES = 20
 LEAST_APPROVALS = 10  # before an action counts as always approved
 _MOST_READ_FOR_DRAFTS = 20_000
 _LARGEST_READ_FOR_DRAFTS = 20_000  # bytes
+_BYTES_KEPT_FOR_DRAFTS = 4 * sizes.BATCH_BYTES
 _FEW_VALUES = 10
 _IDENTIFIER = r"[\w-]{1,64}"
 
@@ -72,7 +74,7 @@ def _recent() -> RequestQuerySet:
     return Request.objects.filter(action_hash__isnull=False, created_at__gte=since)
 
 
-def _calls(requests: RequestQuerySet) -> Iterator[PastCall]:
+def _calls(requests: RequestQuerySet, order: str) -> Iterator[PastCall]:
     agents = dict(Agent.objects.values_list("pk", "name"))
     by_machine = Q(response__source="policy") | Q(response__repeat_of__isnull=False)
     outcome = Case(
@@ -83,14 +85,14 @@ def _calls(requests: RequestQuerySet) -> Iterator[PastCall]:
         default=Value("edited"),
     )
     rows = requests.values_list("pk", "created_at", "agent", Cast("action", TextField()), outcome)
-    for pk, at, agent_id, text, what in rows.iterator(200):
+    for pk, at, agent_id, text, what in sizes.scan(rows, sizes.of("action"), by=order):
         action = json.loads(text)
         yield PastCall(pk, at, agents.get(agent_id, ""), action["name"], action["arguments"], what)
 
 
 def try_rule(rule: Rule, earlier: list[Rule]) -> Trial:
     """`earlier` are the rules that would stand before it."""
-    trial, recent = Trial(), _recent().order_by("created_at")
+    trial, recent = Trial(), _recent()
     if glob.escape(rule.action) == rule.action:
         start = json.dumps({"name": rule.action}, ensure_ascii=False).removesuffix("}")
         recent = recent.alias(text=Cast("action", TextField())).filter(text__startswith=start)
@@ -101,7 +103,7 @@ def try_rule(rule: Rule, earlier: list[Rule]) -> Trial:
         return rules.covering([*earlier, rule], agent, name) if is_covered else []
 
     uses: dict[str, list[limits.Use]] = defaultdict(list)
-    for call in _calls(recent):
+    for call in _calls(recent, "created_at"):
         if not (covering := in_play(call.agent, call.name)):
             continue
         trial.covered += 1
@@ -137,14 +139,18 @@ def drafts() -> list[Draft]:
     Each is as narrow as the calls that were seen. None is saved.
     """
     by_people = _recent().filter(response__approved__isnull=False, response__repeat_of=None)
-    by_people = by_people.exclude(response__source="policy").order_by("-created_at")
+    by_people = by_people.exclude(response__source="policy")
     guarded = [
         name for name, route in config.current().routes.items() if not _may_be_automated(route)
     ]
     groups: dict[tuple[str, str], list[PastCall]] = defaultdict(list)
-    for call in islice(_calls(by_people.exclude(route_name__in=guarded)), _MOST_READ_FOR_DRAFTS):
-        if len(wire.canonical(call.arguments)) > _LARGEST_READ_FOR_DRAFTS:
+    latest = _calls(by_people.exclude(route_name__in=guarded), "-created_at")
+    room = _BYTES_KEPT_FOR_DRAFTS
+    for call in islice(latest, _MOST_READ_FOR_DRAFTS):
+        if (size := len(wire.canonical(call.arguments))) > _LARGEST_READ_FOR_DRAFTS:
             call = call._replace(arguments={}, outcome="undecided")  # so no rule is drafted
+        elif (room := room - size) < 0:
+            break
         groups[call.agent, call.name].append(call)
     found = [
         _draft(calls)
