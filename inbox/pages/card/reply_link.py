@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth import REDIRECT_FIELD_NAME
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -28,11 +28,11 @@ from inbox.web import JsonResponse, refusal_response
 _MAX_NAME_LENGTH = 200
 
 
-def _private(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def _private(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Keeps a link's every reply, refusals too, out of caches and search engines."""
 
     @wraps(view)
-    def private(http: HttpRequest, **arguments: str) -> HttpResponse:
+    def private(http: HttpRequest, **arguments: str) -> HttpResponseBase:
         try:
             response = view(http, **arguments)
         except Refusal as refusal:
@@ -129,7 +129,7 @@ def _offer(http: HttpRequest, request: Request, url: str) -> dict[str, Any]:
 
 @_private
 @require_safe
-def file(http: HttpRequest, token: str, attachment_id: str) -> HttpResponse:
+def file(http: HttpRequest, token: str, attachment_id: str) -> HttpResponseBase:
     request, responder = _opened(http, token)
     links.check_may_read(request, responder)
-    return files.response(request, attachment_id)
+    return files.response(http, request, attachment_id)

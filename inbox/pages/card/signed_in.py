@@ -1,6 +1,6 @@
 """The card for someone who is signed in."""
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_http_methods, require_safe
@@ -32,5 +32,6 @@ def card(http: SignedInRequest, request_id: str) -> HttpResponse:
 
 @signed_in
 @require_safe
-def file(http: SignedInRequest, request_id: str, attachment_id: str) -> HttpResponse:
-    return files.response(reading.get(request_id, access.visible_to(http.user)), attachment_id)
+def file(http: SignedInRequest, request_id: str, attachment_id: str) -> HttpResponseBase:
+    request = reading.get(request_id, access.visible_to(http.user))
+    return files.response(http, request, attachment_id)

@@ -4,8 +4,9 @@ import hashlib
 import re
 import time
 from datetime import timedelta
+from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 
 from askhuman import wire
@@ -99,12 +100,34 @@ def listed(request: Request) -> list[Attachment]:
 def get(request: Request, attachment_id: str) -> Attachment:
     if attachment_id not in request.attachments:
         raise NotFound("This request has no such file.")
-    return Attachment.objects.get(pk=attachment_id)
+    return Attachment.objects.defer("content").get(pk=attachment_id)
+
+
+def read(attachment_id: str, start: int, length: int) -> bytes:
+    """A part of a file's content, without loading the rest."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            query = "SELECT substr(content, %s, %s) FROM inbox_attachment WHERE id = %s"
+            cursor.execute(query, [start + 1, length, attachment_id])
+            return bytes(_only_value(cursor.fetchone()))
+        # SQLite's `substr` would load the whole value.
+        cursor.execute("SELECT rowid FROM inbox_attachment WHERE id = %s", [attachment_id])
+        row_id = _only_value(cursor.fetchone())
+        with cursor.connection.blobopen(
+            "inbox_attachment", "content", row_id, readonly=True
+        ) as blob:
+            return bytes(blob[start : start + length])
+
+
+def _only_value(row: tuple[Any] | None) -> Any:
+    if row is None:
+        raise NotFound("This file has just been deleted.")
+    return row[0]
 
 
 def drop_unattached() -> None:
     """Delete the files that no request shows: never attached, or left by a pruned request."""
-    _unattached().filter(touched_at__lt=clock.now() - _UNATTACHED_LIFETIME).delete()
+    _unattached().filter(touched_at__lt=clock.now() - _UNATTACHED_LIFETIME).only("pk").delete()
 
 
 def sweep_now_and_then() -> None:
