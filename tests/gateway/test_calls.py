@@ -7,7 +7,7 @@ from inbox.services.accounts import keys, owners
 from inbox.services.configuration.upstreams import Upstream
 from inbox.services.intake import calls
 from inbox.services.lifecycle import presence
-from inbox.services.operations import restoring, timers
+from inbox.services.operations import restoring
 from tests.gateway.rig import rule
 from tests.support.callers import body_of
 
@@ -107,7 +107,6 @@ def test_a_call_that_was_half_done_does_not_go_on_after_a_restore(agent):
 def test_the_arguments_of_an_abandoned_call_are_not_kept(agent, tick):
     calls.keep_note(keys.agent_named(agent.name), "sequel", {"request": "arguments"})
     tick(7201)
-    timers.tidy()
     assert not CallNote.objects.exists()
 
 
