@@ -10,7 +10,8 @@ from pathlib import Path
 
 def main() -> None:
     # Start-up makes little garbage, and at Python's 700 a tenth of it goes to looking for some.
-    gc.set_threshold(50_000)
+    # An engine has someone waiting for it, and sets its own threshold once it is up.
+    gc.set_threshold(0 if sys.argv[1:2] == ["engine"] else 50_000)
     # An agent's own Django settings may be in the environment.
     os.environ["DJANGO_SETTINGS_MODULE"] = "askhuman_site.settings"
     # A checkout runs its own client package, whichever one is installed.

@@ -1,13 +1,11 @@
-from django.urls import include, path, re_path
-from django.views.decorators.csrf import csrf_exempt
+from django.urls import include, path
 
-from inbox.api.root import api, not_found
+from inbox.api import urls as api
 from inbox.pages import urls as pages
 
 urlpatterns = [
     pages.home,  # before the API, which has a root of its own
-    path("", api.urls),
-    re_path(r"^(?:v1|api)/", csrf_exempt(not_found)),
+    *api.urlpatterns,
     path("", include(pages)),
     path("", include("inbox.pages.card.urls")),
     path("", include("inbox.pages.consent")),

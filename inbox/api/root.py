@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.functional import SimpleLazyObject
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 from ninja.parser import Parser
 
@@ -24,6 +25,7 @@ from inbox.api import (
     providers,
     taking_back,
 )
+from inbox.api.parameters import describe_errors
 from inbox.api.scim.router import router as scim_router
 from inbox.services.common.errors import DatabaseAway, Invalid, NotFound, Refusal, describe
 from inbox.services.schemas import json_input
@@ -40,6 +42,11 @@ class _StrictJson(Parser):
 class _Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Operation) -> str:
         return operation.view_func.__name__
+
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        describe_errors(schema["paths"])
+        return schema
 
     def create_temporal_response(self, request: HttpRequest) -> HttpResponse:
         """Made only if it is used, since views here build their own."""

@@ -1,6 +1,7 @@
 """The one-process size: web server, sender and timers together, alone on a data directory."""
 
 import socket
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
@@ -12,10 +13,10 @@ from askhuman import engine_state
 from askhuman.engine_state import EngineState
 from inbox.management import processes, webserver
 from inbox.services.configuration import config
-from inbox.services.operations import timers
 
 # Clients and embedded engines take the lock for an instant, to see whether it is free.
 _PROBE_SECONDS = 0.5
+_TIMERS_AFTER_SECONDS = 0.2
 
 
 @contextmanager
@@ -41,12 +42,36 @@ def run(
     """Serve on these sockets and on the data directory's. The caller holds its engine lock."""
     processes.prepare(supervised=False)
     state.write(settings.DATA_DIR)
-    with _data_dir_socket() as local:
-        timers.start()
-        try:
-            webserver.run([*sockets, local], on_ready)
-        finally:
+    with _data_dir_socket() as local, _timers() as start_timers:
+
+        def ready() -> None:
+            start_timers()
+            if on_ready:
+                on_ready()
+
+        webserver.run([*sockets, local], ready)
+
+
+@contextmanager
+def _timers() -> Iterator[Callable[[], None]]:
+    """Gives what starts them. They load on a thread, after a caller that is already waiting."""
+    stopping = threading.Event()
+
+    def keep_timers() -> None:
+        if not stopping.wait(_TIMERS_AFTER_SECONDS):
+            from inbox.services.operations import timers
+
+            timers.start()
+            stopping.wait()
             timers.stop()
+
+    keeper = threading.Thread(target=keep_timers, name="timers", daemon=True)
+    try:
+        yield keeper.start
+    finally:
+        stopping.set()
+        if keeper.is_alive():
+            keeper.join()
 
 
 def new_state(inbox_url: str | None = None) -> EngineState:

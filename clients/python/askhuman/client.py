@@ -28,7 +28,7 @@ class Client:
         config: PathLike | None = None,
         interactive: bool = True,
         retry_seconds: float = 20,
-        transport: Transport | None = None,
+        transport: "Transport | None" = None,
     ) -> None:
         """Remote if a URL or key is given or in the environment, and otherwise embedded.
 

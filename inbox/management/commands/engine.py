@@ -43,6 +43,9 @@ class Command(base.Command):
         if held is None or engine_state.is_served(data_dir):
             raise CommandError("Another engine is running.", returncode=engine_state.NOT_NEEDED)
         settings.EMBEDDED = True
+        # It has no pages, and loading them would hold up the first prompt.
+        settings.ROOT_URLCONF = "inbox.api.urls"
+        settings.MIDDLEWARE = ["inbox.web.ApiMiddleware"]
         with closing(held):
             state = _configure(options["config"])
             watcher = threading.Thread(target=_stop_when_done, name="lifetime", daemon=True)

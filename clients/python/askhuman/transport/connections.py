@@ -9,11 +9,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-import httpx
+if TYPE_CHECKING:
+    import httpx
 
-ClientT = TypeVar("ClientT", httpx.Client, httpx.AsyncClient)
+ClientT = TypeVar("ClientT", "httpx.Client", "httpx.AsyncClient")
 
 _MAX_IDLE = 64
 
@@ -21,6 +22,8 @@ _MAX_IDLE = 64
 @cache
 def tls_context(verified: bool) -> ssl.SSLContext:
     """Loading the authorities is slow. Without them, a context trusts nobody."""
+    import httpx
+
     return httpx.create_ssl_context() if verified else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 

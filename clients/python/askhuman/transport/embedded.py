@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +24,7 @@ from askhuman.wire import Request
 
 _SERVER_SETTINGS = ("DATABASE_URL", "REDIS_URL", "PUBLIC_URL", "SECRET_KEY", "OLD_SECRET_KEY")
 _NOT_INHERITED = {"PYTHONSAFEPATH", *(f"ASKHUMAN_{name}" for name in _SERVER_SETTINGS)}
+_NEEDED_NEXT = ("httpx", "httpcore")  # loaded while the engine starts
 _START_SECONDS = 90
 _LEAVE_SECONDS = 10
 # Calls that queued behind a start that failed share its error.
@@ -184,6 +186,8 @@ def _bring_up(data_dir: DataDir, config: Path | None) -> None:
     while not _is_listening(data_dir):
         if engine is None or engine.poll() == engine_state.NOT_NEEDED:
             engine = None if engine_state.is_served(data_dir) else _spawn(data_dir, config)
+            for name in _NEEDED_NEXT:
+                import_module(name)
         elif engine.poll() not in (None, engine_state.NOT_NEEDED) or time.monotonic() > deadline:
             raise AskHumanError(_why_not_started(data_dir), code="engine_failed")
         if engine is None and time.monotonic() > deadline:

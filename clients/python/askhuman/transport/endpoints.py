@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Literal
-
-import httpx
+from typing import TYPE_CHECKING, Literal
 
 from askhuman.datadir import DataDir
 from askhuman.errors import AskHumanError
@@ -14,6 +12,9 @@ from askhuman.server_tree import manage_command
 from askhuman.transport.stored_login import login_in_use as login_in_use
 from askhuman.transport.stored_login import variable as variable
 from askhuman.wire import Reply, Request
+
+if TYPE_CHECKING:
+    import httpx
 
 Mode = Literal["embedded", "remote"]
 PathLike = str | os.PathLike[str]
@@ -26,7 +27,7 @@ class Endpoint:
     mode: Mode = "remote"
     needs_start = False
 
-    def __init__(self, place: httpx.URL | Path, key: str | None = None) -> None:
+    def __init__(self, place: "httpx.URL | Path", key: str | None = None) -> None:
         self.place = place
         self.socket = str(place) if isinstance(place, Path) else None
         self.url = "http://askhuman" if self.socket else str(place).rstrip("/")
@@ -107,7 +108,9 @@ def _check_can_embed(*, is_asked_for: bool) -> None:
         )
 
 
-def checked_url(url: str) -> httpx.URL:
+def checked_url(url: str) -> "httpx.URL":
+    import httpx
+
     try:
         parsed = httpx.URL(url.strip())
     except httpx.InvalidURL:

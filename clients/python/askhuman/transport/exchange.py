@@ -7,15 +7,17 @@ import ssl
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import httpx
 from pydantic import BaseModel, ValidationError
 
 from askhuman import wire
 from askhuman.errors import AskHumanError
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Blocking, Call, Pause, Steps
+
+if TYPE_CHECKING:
+    import httpx
 
 logger = logging.getLogger("askhuman")
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -81,6 +83,8 @@ def _attempt(session: Session, call: Call, model: type[ModelT], deadline: float)
     endpoint = session.endpoint
     if endpoint.needs_start:
         yield Blocking(endpoint.start)
+    import httpx
+
     spare = max(deadline - time.monotonic() - call.parks_for, _LEAST_PATIENCE_SECONDS)
     try:
         response: httpx.Response = yield replace(call, patience=min(call.patience, spare))
@@ -106,7 +110,7 @@ def _is_untrusted(error: BaseException | None) -> bool:
     return error is not None
 
 
-def _refusal(session: Session, response: httpx.Response) -> AskHumanError:
+def _refusal(session: Session, response: "httpx.Response") -> AskHumanError:
     status = response.status_code
     try:
         told = wire.Error.model_validate_json(response.content)

@@ -6,9 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from askhuman.errors import AskHumanError
 from askhuman.transport.connections import Stack, tls_context
@@ -16,15 +14,18 @@ from askhuman.transport.endpoints import Endpoint
 from askhuman.transport.steps import Blocking, Call, Effect, Pause, Steps, T, to_json
 from askhuman.wire import Answer
 
+if TYPE_CHECKING:
+    import httpx
+
 ResponseCallback = Callable[[Answer], object]
-Transport = httpx.BaseTransport | httpx.AsyncBaseTransport
+Transport: TypeAlias = "httpx.BaseTransport | httpx.AsyncBaseTransport"
 
 
 class Session:
     """Serves any number of threads and event loops. After `close` it connects again on use."""
 
     def __init__(
-        self, endpoint: Endpoint, retry_seconds: float, transport: Transport | None = None
+        self, endpoint: Endpoint, retry_seconds: float, transport: "Transport | None" = None
     ) -> None:
         self.endpoint = endpoint
         self.retry_seconds = retry_seconds
@@ -89,6 +90,8 @@ class Session:
 
     def _perform(self, effect: Effect) -> Any:
         if isinstance(effect, Call):
+            import httpx
+
             stack = self._blocking
             client = stack.take(lambda: httpx.Client(**self._options(httpx.HTTPTransport)))
             try:
@@ -105,6 +108,8 @@ class Session:
 
     async def _perform_async(self, effect: Effect) -> Any:
         if isinstance(effect, Call):
+            import httpx
+
             stack = self._stack_of_this_loop()
             client = stack.take(
                 lambda: httpx.AsyncClient(**self._options(httpx.AsyncHTTPTransport))
@@ -121,7 +126,7 @@ class Session:
         result = effect.function()
         return await result if inspect.isawaitable(result) else result
 
-    def _stack_of_this_loop(self) -> Stack[httpx.AsyncClient]:
+    def _stack_of_this_loop(self) -> "Stack[httpx.AsyncClient]":
         loop = asyncio.get_running_loop()
         if loop not in self._by_loop:
             for ended in [one for one in list(self._by_loop) if one.is_closed()]:
@@ -130,6 +135,8 @@ class Session:
         return self._by_loop[loop]
 
     def _options(self, new_transport: Callable[..., Transport]) -> dict[str, Any]:
+        import httpx
+
         if self._transport:
             return {"transport": self._transport}
         tls = tls_context(self.endpoint.url.startswith("https:"))
@@ -139,7 +146,9 @@ class Session:
         is_local = httpx.URL(self.endpoint.url).host in ("localhost", "127.0.0.1", "::1")
         return {"verify": tls, "trust_env": not is_local}
 
-    def _request(self, call: Call) -> httpx.Request:
+    def _request(self, call: Call) -> "httpx.Request":
+        import httpx
+
         headers = {"User-Agent": b"askhuman-python"}
         if self.endpoint.key:
             headers["Authorization"] = b"Bearer " + _header("The key", self.endpoint.key.strip())
