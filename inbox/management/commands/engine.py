@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from adapters import registry
-from adapters.replies import Listens
+from adapters.replies import Listens, TurnsRepliesOn
 from askhuman import engine_state
 from askhuman.engine_state import EngineState
 from inbox.management import base, engine
@@ -59,7 +59,11 @@ def _configure(file: Path | None) -> EngineState:
             config.save(config_files.read(file), actor=base.os_actor(), on_host=True)
     for channel in config.current().channels:
         if channel_settings.is_usable(channel) and not channel_settings.listens(channel):
-            types = [name for name, one in registry.available().items() if issubclass(one, Listens)]
+            types = [
+                " with ".join([name, *one.settings_model.marked(TurnsRepliesOn)])
+                for name, one in registry.available().items()
+                if issubclass(one, Listens)
+            ]
             raise Invalid(
                 f"The channel {channel.id} ({channel.type}) needs a page or an address to answer "
                 "at, and embedded mode has none. Run `askhuman serve`, or use "
