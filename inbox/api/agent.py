@@ -23,7 +23,7 @@ from inbox.runtime.waiting import Pending, until_ended
 from inbox.services.common import audit
 from inbox.services.configuration import config
 from inbox.services.intake import asking, batches, calls
-from inbox.services.lifecycle import approvals, presence, reading, settling
+from inbox.services.lifecycle import approvals, paging, presence, reading, settling
 from inbox.web import JsonResponse
 
 router = Router(auth=AgentKey(), tags=["Agents"], by_alias=True)
@@ -84,7 +84,7 @@ def list_requests(
     own = reading.with_id_prefix(Request.objects.filter(agent=request.auth), id_prefix)
     if conversation:
         own = own.filter(conversation=conversation)
-    return JsonResponse(reading.wire_page(own, status=status or None, limit=limit, cursor=cursor))
+    return JsonResponse(paging.wire_page(own, status=status or None, limit=limit, cursor=cursor))
 
 
 @router.get("/requests/{request_id}", response=replies(wire.Request))

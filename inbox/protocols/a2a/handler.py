@@ -26,7 +26,7 @@ from inbox.protocols.a2a.caller import Caller
 from inbox.runtime import threads, waiting
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, NotFound, Refusal
-from inbox.services.lifecycle import presence, reading, settling
+from inbox.services.lifecycle import paging, presence, settling
 
 logger = logging.getLogger(__name__)
 
@@ -135,7 +135,7 @@ class Call:
             found = own.alias(changed_at=Coalesce("settled_at", "created_at")).filter(
                 _matching(query)
             )
-            page = reading.page(found.whole(), limit=size, cursor=query.page_token)
+            page = paging.page(found, limit=size, cursor=query.page_token)
             return types.ListTasksResponse(
                 tasks=[apply_history_length(self._told(one), query) for one in page.items],
                 next_page_token=page.next_cursor or "",

@@ -42,17 +42,22 @@ def _ask(
         raise
 
 
+def _earlier(agent: Agent, fingerprints: dict[str | None, str]) -> dict[str | None, Request]:
+    """By key. Only a true repeat is read whole, since any other may be of any size."""
+    keyed = agent.requests.filter(idempotency_key__in=[key for key in fingerprints if key])
+    light = list(keyed.only("agent", "idempotency_key", "fingerprint"))
+    repeats = [one.pk for one in light if one.fingerprint == fingerprints[one.idempotency_key]]
+    return {one.idempotency_key: one for one in (*light, *keyed.whole().filter(pk__in=repeats))}
+
+
 def _store_each(
     agent: Agent, items: Sequence[wire.BatchItem], trace: Trace | None
 ) -> tuple[list[Request], bool]:
-    keys = [item.idempotency_key for item in items if item.idempotency_key]
-    by_key = {
-        one.idempotency_key: one for one in agent.requests.whole().filter(idempotency_key__in=keys)
-    }
+    asked = [asking.new_request(agent, item, item.idempotency_key, trace) for item in items]
+    by_key = _earlier(agent, {one.idempotency_key: one.fingerprint for one in reversed(asked)})
     configuration, requests, is_any_new = config.current(), [], False
     for index, item in enumerate(items):
-        key = item.idempotency_key
-        request = asking.new_request(agent, item, key, trace)
+        key, request = item.idempotency_key, asked[index]
         try:
             if key and key in by_key:
                 request = asking.repeated(by_key[key], request)

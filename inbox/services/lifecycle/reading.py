@@ -1,7 +1,6 @@
 """Finds requests, and turns them into what agents are sent."""
 
 import base64
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
@@ -84,21 +83,6 @@ def read_cursor(cursor: str) -> tuple[datetime, UUID]:
         return _EPOCH + int.from_bytes(place[:8]) * _MICROSECOND, UUID(bytes=place[8:])
     except (ValueError, OverflowError):
         raise Invalid("cursor must be the next_cursor of an earlier page.") from None
-
-
-def wire_page(
-    requests: RequestQuerySet,
-    *,
-    status: wire.Status | None,
-    limit: int,
-    cursor: str | None,
-    pager: Callable[..., Page[Request]] = page,
-) -> wire.RequestPage:
-    settling.expire_due(requests)
-    if status:
-        requests = requests.open() if status == "pending" else requests.filter(status=status)
-    found = pager(requests.whole(), limit=limit, cursor=cursor)
-    return wire.RequestPage(items=list(map(to_wire, found.items)), next_cursor=found.next_cursor)
 
 
 def deliveries_of(request: Request) -> list[wire.Delivery]:

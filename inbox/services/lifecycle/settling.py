@@ -109,6 +109,22 @@ def expire_due(among: RequestQuerySet) -> None:
     faults.for_each(due, lambda pk: _expire(Request.objects.only(*_SETTLING_FIELDS).get(pk=pk)))
 
 
+@transaction.atomic
+def try_cancel(
+    request: Request,
+    *,
+    by: Literal["agent", "person", "system"],
+    actor: str,
+    reason: str = "",
+    **detail: Any,
+) -> bool:
+    """Whether this call withdrew it. It reads none of the request's text."""
+    if not settle(request, "cancelled", cancellation={"by": by, "reason": reason}):
+        return False
+    audit.record(EventType.REQUEST_CANCELLED, actor, request, by=by, reason=reason, **detail)
+    return True
+
+
 def cancel(
     request: Request,
     *,
@@ -118,11 +134,7 @@ def cancel(
     **detail: Any,
 ) -> Request:
     """Withdraw a request. Repeatable; raises Ended if it ended another way."""
-    with transaction.atomic():
-        if settle(request, "cancelled", cancellation={"by": by, "reason": reason}):
-            audit.record(
-                EventType.REQUEST_CANCELLED, actor, request, by=by, reason=reason, **detail
-            )
+    try_cancel(request, by=by, actor=actor, reason=reason, **detail)
     request = current(request.pk)
     if request.status != "cancelled":
         raise Ended(request)
