@@ -18,7 +18,7 @@ from adapters.base import (
     TrustsLinks,
 )
 from adapters.contacts import ContactKind
-from adapters.replies import AllowedSenders, Listens
+from adapters.replies import AllowedSenders, Listens, TurnsRepliesOn
 from askhuman.text import MASK
 from inbox.services.common.errors import describe
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
@@ -81,7 +81,9 @@ def rewrites(channel: Channel) -> bool:
 def listens(channel: Channel) -> bool:
     """Whether it takes replies with no open port."""
     adapter = _adapter_class(channel.type)
-    return adapter is not None and issubclass(adapter, Listens)
+    if adapter is None or not issubclass(adapter, Listens):
+        return False
+    return all(map(channel.settings.get, model_of(channel.type).marked(TurnsRepliesOn)))
 
 
 def is_read_by_people(channel: Channel) -> bool:
