@@ -21,7 +21,7 @@ _WRONG_CODE = Feedback(
 _LOCKED = Feedback("Too many wrong codes: your texts are ignored for up to an hour. Use the link.")
 
 
-def _authenticated(path: str, channel_id: str, call: WebhookCall) -> TakesWebhooks:
+def authenticated(path: str, channel_id: str, call: WebhookCall) -> TakesWebhooks:
     for adapters in replies.accounts().values():
         adapter = adapters.get(channel_id)
         if isinstance(adapter, TakesWebhooks) and adapter.webhook_path == path:
@@ -34,7 +34,7 @@ def _authenticated(path: str, channel_id: str, call: WebhookCall) -> TakesWebhoo
 
 
 def receive(path: str, channel_id: str, call: WebhookCall) -> WebhookResponse:
-    adapter = _authenticated(path, channel_id, call)
+    adapter = authenticated(path, channel_id, call)
     assert isinstance(adapter, Adapter)
     return adapter.handle(call, partial(_receive, adapter))
 
@@ -74,7 +74,7 @@ def _wrong_code(account: str, incoming: Incoming) -> Feedback | None:
 
 def report(path: str, channel_id: str, delivery_id: UUID, call: WebhookCall) -> None:
     """Take a status callback. It may come before the reply to the call that sent the message."""
-    if error := _authenticated(path, channel_id, call).failure(call):
+    if error := authenticated(path, channel_id, call).failure(call):
         sent = Delivery.objects.filter(channel=channel_id, status__in=("sending", "delivered"))
         with transaction.atomic():
             if delivery := sent.select_for_update().filter(pk=delivery_id).first():
