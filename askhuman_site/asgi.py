@@ -6,19 +6,20 @@ from contextlib import asynccontextmanager
 import django
 from django.conf import settings
 from starlette.routing import Router
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 django.setup()
 
+from inbox import admission  # noqa: E402
 from inbox.live.routing import sockets  # noqa: E402
 from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
-from inbox.runtime import events, threads, waiting  # noqa: E402
+from inbox.runtime import callers, events, threads, waiting  # noqa: E402
 from inbox.services.lifecycle import presence  # noqa: E402
-from inbox.web import DjangoApp  # noqa: E402
+from inbox.web import DjangoApp, serve_without_thread  # noqa: E402
 
 _PREFIX = settings.FORCE_SCRIPT_NAME or ""
 # The rest of /api/ is providers' webhooks, which may wait.
-_QUICK_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/admin/", "/health", "/ready"))
+_QUICK_PATHS = tuple(_PREFIX + path for path in ("/v1/", "/api/admin/"))
 _SLOW_AMONG_THEM = tuple(
     _PREFIX + path for path in ("/v1/attachments", "/api/admin/config", "/api/admin/events")
 )
@@ -26,6 +27,11 @@ _HTTPS = settings.PUBLIC_URL.startswith("https:")
 
 _quick = DjangoApp(threads.quick)
 _slow = DjangoApp(threads.pages)
+# These never queue behind work.
+_probes: dict[str, ASGIApp] = {
+    f"{_PREFIX}/health": serve_without_thread,
+    f"{_PREFIX}/ready": DjangoApp(threads.probes),
+}
 # By the first part of the path.
 _protocols = {
     "a2a": ProtocolApp("inbox.protocols.a2a.server:application"),
@@ -60,12 +66,17 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     _as_public(scope)
     if scope["type"] == "websocket":
         return await sockets(scope, receive, send)  # type: ignore[arg-type]
-    if scope["path"].rstrip("/").startswith(f"{_PREFIX}/mcp/"):
-        return await _gateway(scope, receive, send)
-    if scope["path"].startswith(f"{_PREFIX}/.well-known/oauth-"):
-        return await _protocols["oauth"](scope, receive, send)
-    if protocol := _protocols.get(scope["path"][len(_PREFIX) + 1 :].partition("/")[0]):
-        return await protocol(scope, receive, send)
-    if scope["path"].startswith(_QUICK_PATHS) and not scope["path"].startswith(_SLOW_AMONG_THEM):
-        return await _quick(scope, receive, send)
-    return await _slow(scope, receive, send)
+    if probe := _probes.get(scope["path"]):
+        with callers.acting_as(callers.SERVICE):
+            return await probe(scope, receive, send)
+    return await admission.serve(_application_at(scope["path"]), scope, receive, send)
+
+
+def _application_at(path: str) -> ASGIApp:
+    if path.startswith(_QUICK_PATHS):
+        return _slow if path.startswith(_SLOW_AMONG_THEM) else _quick
+    if path.rstrip("/").startswith(f"{_PREFIX}/mcp/"):
+        return _gateway
+    if path.startswith(f"{_PREFIX}/.well-known/oauth-"):
+        return _protocols["oauth"]
+    return _protocols.get(path[len(_PREFIX) + 1 :].partition("/")[0], _slow)

@@ -29,16 +29,13 @@ from pydantic import BaseModel
 from starlette.types import Message, Receive, Scope, Send
 
 from askhuman import wire
-from inbox.runtime import threads, waiting
-from inbox.services.common.errors import Refusal, TooLarge, TooSlow, Unavailable
+from inbox import admission
+from inbox.runtime import capacity, threads, waiting
+from inbox.services.common.errors import Refusal, Unavailable
 
 _API_PATHS = ("/v1/", "/api/", "/scim/v2", "/health", "/ready", "/metrics")
 # The key in `request.META` for the path of the Unix socket that a call came over, if it did.
 UNIX_SOCKET = "askhuman.unix_socket"
-
-_STALL_SECONDS = 30
-_BODY_SECONDS = 300
-_UPLOAD_ENVELOPE_BYTES = 16 * 1024
 
 
 class JsonResponse(HttpResponse):
@@ -58,33 +55,6 @@ def refusal_response(refusal: Refusal) -> JsonResponse:
     if refusal.status == 401:
         response["WWW-Authenticate"] = "Bearer"
     return response
-
-
-async def read_body(scope: Scope, receive: Receive) -> bytes | None:
-    """The whole body, or None if the client left. Refuses one that is too large or too slow."""
-    headers = dict(scope["headers"])
-    announced = int(headers.get(b"content-length", 0))
-    has_body = announced or b"transfer-encoding" in headers
-    if not has_body and scope.get("http_version") == "1.1":  # later versions need not announce one
-        return None if (await receive())["type"] == "http.disconnect" else b""
-    is_upload = scope["path"].endswith("/v1/attachments")
-    limit = wire.MAX_ATTACHMENT_BYTES if is_upload else wire.MAX_BODY_BYTES
-    allowed = limit + _UPLOAD_ENVELOPE_BYTES if is_upload else limit
-    body = bytearray()
-    loop = asyncio.get_running_loop()
-    deadline = loop.time() + _BODY_SECONDS
-    while max(announced, len(body)) <= allowed:
-        try:
-            async with asyncio.timeout_at(min(deadline, loop.time() + _STALL_SECONDS)):
-                message = await receive()
-        except TimeoutError:
-            raise TooSlow("The body did not arrive in time.") from None
-        if message["type"] == "http.disconnect":
-            return None
-        body += message.get("body", b"")
-        if not message.get("more_body") and len(body) <= allowed:
-            return bytes(body)
-    raise TooLarge(f"The body is over the limit of {limit >> 20} MB.")
 
 
 class ApiMiddleware:
@@ -164,16 +134,21 @@ class DjangoApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            body = await read_body(scope, receive)
-            if self._pool.overloaded:
-                raise Unavailable("The service is overloaded; try again shortly.")
+            async with admission.body_of(scope, receive, self._pool) as body:
+                response = None if body is None else await self._respond(scope, body, receive)
         except Refusal as refusal:
-            return await send_response(refusal_response(refusal), send)
-        if body is None:
-            return None
-        if response := await self._respond(scope, body, receive):
+            response = refusal_response(refusal)
+        except capacity.NoRoom as refusal:
+            response = refusal_response(admission.too_many(refusal))
+        except threads.NoThreadInTime:
+            busy = Unavailable("Earlier writes have not finished; try again shortly.")
+            response = refusal_response(busy)
+        if response is None:
+            return
+        if isinstance(response, StreamingHttpResponse) and response.is_async:
+            await _send_async_stream(response, scope, receive, send)
+        else:
             await send_response(response, send)
-        return None
 
     async def _respond(
         self, scope: Scope, body: bytes, receive: Receive
@@ -198,7 +173,7 @@ class DjangoApp:
 
         try:
             view = partial(_run_view, scope, body)
-            return await waiting.room.read_when_ready(view, pending_of, self._pool)
+            return await waiting.room.read_when_ready(view, pending_of, self._pool, weight=1)
         except asyncio.CancelledError:
             if watcher and watcher.done():
                 return None
@@ -209,15 +184,42 @@ class DjangoApp:
                 watcher = None
 
 
-async def send_response(response: HttpResponseBase, send: Send) -> None:
+async def serve_without_thread(scope: Scope, receive: Receive, send: Send) -> None:
+    """For a view that takes no body and never blocks."""
+    await send_response(_run_view(scope, b""), send)
+
+
+def _start_of(response: HttpResponseBase) -> Message:
     if isinstance(response, HttpResponse):
         response.setdefault("Content-Length", str(len(response.content)))
     headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
     headers += [(b"Set-Cookie", one.OutputString().encode()) for one in response.cookies.values()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    return {"type": "http.response.start", "status": response.status_code, "headers": headers}
+
+
+async def send_response(response: HttpResponseBase, send: Send) -> None:
+    await send(_start_of(response))
     if isinstance(response, StreamingHttpResponse):
         await _stream(response, send)
     await send({"type": "http.response.body", "body": getattr(response, "content", b"")})
+
+
+async def _send_async_stream(
+    response: StreamingHttpResponse, scope: Scope, receive: Receive, send: Send
+) -> None:
+    """Holds no thread, and produces each chunk only when the client has taken the one before."""
+    await send(_start_of(response))
+    leaving = asyncio.ensure_future(receive())  # `send` says nothing when the client has gone
+    try:
+        if scope["method"] != "HEAD":
+            async for chunk in response:
+                if leaving.done():
+                    return
+                async with asyncio.timeout(admission.STALL_SECONDS):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send({"type": "http.response.body"})
+    finally:
+        leaving.cancel()
 
 
 async def _stream(response: StreamingHttpResponse, send: Send) -> None:
@@ -227,7 +229,7 @@ async def _stream(response: StreamingHttpResponse, send: Send) -> None:
     own_thread = ThreadPoolExecutor(1, "stream")
     try:
         while (chunk := await loop.run_in_executor(own_thread, next, chunks, None)) is not None:
-            async with asyncio.timeout(_STALL_SECONDS):
+            async with asyncio.timeout(admission.STALL_SECONDS):
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
     finally:
         own_thread.submit(response.close)

@@ -4,21 +4,23 @@ import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from inbox import admission
 from inbox.models import Agent
-from inbox.runtime import threads
+from inbox.runtime import capacity, threads
 from inbox.services.accounts import keys
 from inbox.services.common.errors import (
     DATABASE_FAILURES,
     DatabaseAway,
     Refusal,
     Unauthorized,
-    Unavailable,
 )
-from inbox.web import read_body, refusal_response, send_response
+from inbox.services.schemas import json_input
+from inbox.web import refusal_response, send_response
 
 _importer = ThreadPoolExecutor(1, "import")
 
@@ -39,7 +41,11 @@ class ProtocolApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await self._serve(scope, receive, send)
+            async with admission.body_of(scope, receive, threads.quick) as body:
+                if body is not None:
+                    await self._serve(scope, body, receive, send)
+        except capacity.NoRoom as refusal:
+            await send_response(refusal_response(admission.too_many(refusal)), send)
         except DATABASE_FAILURES:
             await send_response(refusal_response(DatabaseAway()), send)
         except Refusal as refusal:
@@ -48,12 +54,7 @@ class ProtocolApp:
                 response["WWW-Authenticate"] = refusal.challenge
             await send_response(response, send)
 
-    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        body = await read_body(scope, receive)
-        if body is None:
-            return
-        if threads.quick.overloaded:
-            raise Unavailable("The service is overloaded; try again shortly.")
+    async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         if not self._application.done():
             await asyncio.shield(asyncio.wrap_future(self._application))
         unread: list[Message] = [{"type": "http.request", "body": body}]
@@ -62,6 +63,13 @@ class ProtocolApp:
             return unread.pop() if unread else await receive()
 
         await self._application.result()({**scope, "body": body}, receive_again, send)
+
+
+async def json_body(scope: Scope) -> Any:
+    """A large one waits for its caller's turn, since nothing else moves while the loop parses."""
+    if len(scope["body"]) <= capacity.SMALL_BODY_BYTES:
+        return json_input.parse(scope["body"])
+    return await threads.quick.run(json_input.parse, scope["body"])
 
 
 def bearer_key(scope: Scope) -> str:

@@ -3,63 +3,163 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import TypeVar, TypeVarTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar, TypeVarTuple
 
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db import Error as DatabaseFailure
+from django.db import OperationalError
 
 from inbox.models.sql import driver
+from inbox.runtime import callers, capacity
+from inbox.runtime.callers import Caller
+from inbox.runtime.fair_queue import FairQueue
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
+Outcome = tuple[Any, BaseException | None]
 
-MAX_BACKLOG = 800  # about a second's work
-_TRUST_CONNECTION_SECONDS = 1.0
-_thread = threading.local()
+WRITE_PATIENCE_SECONDS = 4.0
+
+
+class NoThreadInTime(OperationalError):
+    """A write has not begun, and will not. As a rule, those ahead of it are waiting for a lock."""
 
 
 def with_connection(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     """Call a function on a long-lived thread, replacing a connection that has died meanwhile."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    if (opened := driver.postgres_connection(connection)) is not None:
-        idle = time.monotonic() - getattr(_thread, "last_used", 0.0)
-        if idle > _TRUST_CONNECTION_SECONDS and not opened.closed:
-            with suppress(DatabaseFailure), connection.cursor() as cursor:
-                cursor.execute("SELECT 1")  # psycopg marks it closed if this fails
-        if opened.closed:
-            connection.close()
-    try:
-        return function(*arguments)
-    finally:
-        _thread.last_used = time.monotonic()
+    driver.begin_work()
+    return function(*arguments)
+
+
+@dataclass(eq=False, slots=True)
+class _Job:
+    caller: Caller
+    work: Callable[[], Any]
+    report: Callable[[Outcome], object]
 
 
 class Pool:
-    def __init__(self, name: str, size: int) -> None:
-        self._executor = ThreadPoolExecutor(size, name)
-        self._backlog = 0
+    """Runs jobs for `callers.current`, in the order that a FairQueue gives."""
+
+    def __init__(
+        self, name: str, size: int, statement_seconds: float = driver.SLOW_SECONDS
+    ) -> None:
+        self._name, self._statement_seconds = name, statement_seconds
+        self._lock = threading.Lock()
+        self._queue: FairQueue[_Job] = FairQueue(size)
+        self._started: SimpleQueue[_Job] = SimpleQueue()
+        self._threads = 0
 
     @property
     def overloaded(self) -> bool:
-        """New callers should be turned away; work already admitted still runs."""
-        return self._backlog >= MAX_BACKLOG
+        """This caller's new calls should be turned away; work already admitted still runs."""
+        return self._queue.backlog(callers.current.get()) >= capacity.files.most_queued
+
+    def serves_others(self, name: str) -> bool:
+        return any(caller.name != name for caller in tuple(self._queue.running))
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         loop = asyncio.get_running_loop()
-        self._backlog += 1
+        done: asyncio.Future[T] = loop.create_future()
+        report = partial(loop.call_soon_threadsafe, _settle, done)
+        job = _Job(callers.current.get(), partial(function, *arguments), report)
+        timer = None
+        if not self._submit(job) and job.caller.writes:
+            timer = loop.call_later(WRITE_PATIENCE_SECONDS, self._give_up, job)
         try:
-            return await loop.run_in_executor(self._executor, with_connection, function, *arguments)
+            return await done
+        except asyncio.CancelledError:
+            self._withdraw(job)
+            raise
         finally:
-            self._backlog -= 1
+            if timer:
+                timer.cancel()
 
     def call(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """The blocking form of `run`, for threads that should hold no connection themselves."""
-        return self._executor.submit(lambda: with_connection(function, *arguments)).result()
+        done: Future[T] = Future()
+        report = partial(_settle, done)
+        self._submit(_Job(callers.current.get(), partial(function, *arguments), report))
+        return done.result()
+
+    def _submit(self, job: _Job) -> bool:
+        """Whether it has started at once."""
+        with self._lock:
+            self._queue.add(job.caller, job)
+            self._start_jobs()
+            return not self._queue.backlog(job.caller)
+
+    def _withdraw(self, job: _Job) -> bool:
+        with self._lock:
+            return self._queue.remove(job.caller, job)
+
+    def _give_up(self, job: _Job) -> None:
+        if self._withdraw(job):
+            job.report((None, NoThreadInTime("earlier writes have not finished")))
+
+    def _start_jobs(self) -> None:
+        while job := self._queue.start():
+            self._started.put(job)
+            if self._threads < len(self._queue.running):
+                self._threads += 1
+                name = f"{self._name}_{self._threads}"
+                threading.Thread(target=self._work_forever, name=name, daemon=True).start()
+
+    def _work_forever(self) -> None:
+        job = None
+        while True:
+            job = self._work(job or self._started.get())
+
+    def _work(self, job: _Job) -> _Job | None:
+        """Gives this thread's next job if there is one, which saves waking another."""
+        callers.current.set(job.caller)
+        began = time.thread_time()
+        outcome: Outcome
+        try:
+            driver.begin_work(self._statement_seconds)
+            outcome = job.work(), None
+        except BaseException as error:
+            outcome = None, error
+        cpu_seconds = time.thread_time() - began
+        with self._lock:
+            self._queue.finish(job.caller, cpu_seconds)
+            following = self._queue.start()
+            self._start_jobs()
+        with suppress(RuntimeError):  # its event loop has closed
+            job.report(outcome)
+        return following
 
 
-quick = Pool("quick", 4)  # agents' calls; nothing slow may run here
+def _settle(done: asyncio.Future[Any] | Future[Any], outcome: Outcome) -> None:
+    result, error = outcome
+    if done.cancelled():
+        return
+    if error is None:
+        done.set_result(result)
+    else:  # an asyncio future refuses to carry StopIteration
+        done.set_exception(RuntimeError(error) if isinstance(error, StopIteration) else error)
+
+
+quick = Pool("quick", 4, driver.QUICK_SECONDS)  # agents' calls; nothing slow may run here
 pages = Pool("pages", 6)  # pages, uploads and whatever else may take a while
-background = Pool("background", 3)  # the database steps of senders and sweeps
+background = Pool("background", 2)  # the database steps of senders and sweeps
+probes = Pool("probes", 0, driver.QUICK_SECONDS)  # one thread, since it has one caller
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """For a step in native code, which stops every other thread while it runs.
+
+    Others who have work under way then get as long for themselves.
+    """
+    began = time.thread_time()
+    try:
+        yield
+    finally:
+        spent, name = time.thread_time() - began, callers.current.get().name
+        if spent > 0.001 and any(pool.serves_others(name) for pool in (quick, pages, background)):
+            time.sleep(spent)

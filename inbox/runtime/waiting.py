@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import Error as DatabaseFailure
 
 from inbox.models import Message, Request, clock
-from inbox.runtime import events, threads
+from inbox.runtime import callers, capacity, events, threads
 from inbox.runtime.events import Change
 
 logger = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ _SWEEP_SECONDS = 1.0
 _SWEEP_OVERLAP = timedelta(seconds=3)
 _REMEMBER_SECONDS = 10.0
 _RESUBSCRIBE_SECONDS = 5.0
+_MOST_BYTES_KEPT = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class Pending:
     seconds: float  # how long the caller is willing to wait
     recheck_seconds: float | None = None  # read again by then, with or without an event
     on_leave: Callable[[], None] | None = None  # the caller went away while parked
+    size: int = 0  # of the result, roughly
 
 
 def until_ended(
@@ -44,7 +46,7 @@ def until_ended(
 ) -> Pending:
     """Wait for an open request. Reading it again at its deadline expires it, worker or none."""
     time_left = (request.expires_at - clock.now()).total_seconds() if request.expires_at else None
-    return Pending(Change("ended", str(request.pk)), seconds, time_left, on_leave)
+    return Pending(Change("ended", str(request.pk)), seconds, time_left, on_leave, request.size)
 
 
 class Room:
@@ -57,28 +59,44 @@ class Room:
         self._listeners: set[Listener] = set()
 
     def __len__(self) -> int:
-        return sum(len(callers) for callers in self._parked.values())
+        return sum(map(len, self._parked.values()))
 
     async def read_when_ready(
         self,
         read: Callable[[], T],
         pending_of: Callable[[T], Pending | None],
         pool: threads.Pool = threads.quick,
+        weight: int = capacity.PROTOCOL_WAIT_WEIGHT,
     ) -> T:
         """Run `read` on the pool, and again after each change, until its result is not pending.
 
         When the caller's time is up, or the server stops, the latest result is given as it is.
+        Raises capacity.NoRoom if the caller has its share of waits, of which this is `weight`.
         """
         loop = asyncio.get_running_loop()
-        started = loop.time()
-        while True:
-            read_at = loop.time()
-            result = await pool.run(read)
-            pending = pending_of(result)
-            if pending is None:
-                return result
-            if not await self.park(pending, read_at, started + pending.seconds - loop.time()):
-                return result
+        started = read_at = loop.time()
+        result = await pool.run(read)
+        pending = pending_of(result)
+        if pending is None or pending.seconds <= 0:
+            return result
+        name = callers.current.get().name
+        capacity.waits.take(name, weight)
+        # Whatever the call had to write is written.
+        token = callers.current.set(callers.Caller(name))
+        try:
+            while pending:
+                # Thousands may wait on one large request, so that is read again at the end.
+                kept = [result] if pending.size <= _MOST_BYTES_KEPT else []
+                del result
+                if not await self.park(pending, read_at, started + pending.seconds - loop.time()):
+                    return kept[0] if kept else await pool.run(read)
+                read_at = loop.time()
+                result = await pool.run(read)
+                pending = pending_of(result)
+            return result
+        finally:
+            callers.current.reset(token)
+            capacity.waits.give_back(name, weight)
 
     async def park(self, pending: Pending, read_at: float, seconds: float) -> bool:
         """Give True when it is worth reading again, and False when the time is up."""
@@ -92,8 +110,8 @@ class Room:
         woken: asyncio.Future[bool] = loop.create_future()
         delay = max(pending.recheck_seconds or 0, 0.001) if recheck else seconds
         timer = loop.call_later(delay, _resolve, woken, recheck)
-        callers = self._parked.setdefault(pending.change, set())
-        callers.add(woken)
+        parked = self._parked.setdefault(pending.change, set())
+        parked.add(woken)
         try:
             return await woken
         except asyncio.CancelledError:
@@ -102,8 +120,8 @@ class Room:
             raise
         finally:
             timer.cancel()
-            callers.discard(woken)
-            if not callers:
+            parked.discard(woken)
+            if not parked:
                 del self._parked[pending.change]
 
     @contextmanager
@@ -118,8 +136,8 @@ class Room:
     def release(self) -> None:
         """Let every parked caller go, so that the server can stop at once."""
         self.closing = True
-        for callers in self._parked.values():
-            for woken in callers:
+        for parked in self._parked.values():
+            for woken in parked:
                 _resolve(woken, False)
 
     @asynccontextmanager

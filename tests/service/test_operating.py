@@ -17,7 +17,7 @@ from django.core.management import CommandError
 from prometheus_client.parser import text_string_to_metric_families
 
 from inbox.management import backups, base
-from inbox.runtime import threads
+from inbox.runtime import capacity
 from inbox.services.operations import archive
 from tests.support.callers import body_of
 from tests.support.programs import Postgres, eventually
@@ -65,7 +65,7 @@ def test_overload_is_refused_and_passes(new_service):
         # Every write now waits for this lock, so calls pile up.
         database = sqlite3.connect(service.data_dir / "askhuman.sqlite3", isolation_level=None)
         stack.enter_context(closing(database)).execute("BEGIN IMMEDIATE")
-        for _ in range(threads.MAX_BACKLOG):
+        for _ in range(capacity.MAX_QUEUED + 10):
             stack.enter_context(socket.create_connection(("127.0.0.1", service.port))).sendall(call)
 
         assert "overloaded" in body_of(service.agent.try_ask(), 503)["detail"]

@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from inbox.protocols import endpoint
 from inbox.protocols.a2a.caller import Address, Caller
 from inbox.protocols.a2a.card import card_of
 from inbox.protocols.a2a.handler import Call, Handler
 from inbox.runtime import threads
 from inbox.services.common.errors import Invalid
-from inbox.services.schemas import json_input
 
 # It logs each caller's mistake with a traceback and the input. The handler logs our own.
 logging.getLogger("a2a").setLevel(logging.CRITICAL)
@@ -45,7 +45,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _dispatch(caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
     try:
-        body = json_input.parse(scope["body"])
+        body = await endpoint.json_body(scope)
     except Invalid as refusal:
         error = build_error_response(None, JSONParseError(message=refusal.detail))
         return await JSONResponse(error)(scope, receive, send)

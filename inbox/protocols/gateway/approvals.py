@@ -10,7 +10,7 @@ from askhuman import wire
 from askhuman.errors import AskHumanError
 from askhuman.tracing import Trace
 from inbox.models import Agent
-from inbox.runtime import threads, waiting
+from inbox.runtime import capacity, threads, waiting
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, Refusal
 from inbox.services.configuration import config
@@ -26,6 +26,11 @@ def _as_client_errors() -> Iterator[None]:
         yield
     except Refusal as refusal:
         raise AskHumanError(refusal.detail, code=refusal.code) from None
+    except capacity.NoRoom:
+        raise AskHumanError(
+            "This call is pending, and this agent has too many waits open. Call it again shortly "
+            "with exactly the same arguments to keep waiting."
+        ) from None
     except DATABASE_FAILURES:
         raise AskHumanError(DatabaseAway().detail) from None
 

@@ -52,7 +52,7 @@ def issue(
     prefix = A2A_PREFIX if a2a_recipient else "ahk_" if agent else "aht_" if scope else "aha_"
     secret = f"{prefix}{key_id}_{secrets.token_hex(24)}"
     Key.objects.create(
-        id=key_id, hash=_hash(secret), agent=agent, a2a_recipient=a2a_recipient, scope=scope
+        id=key_id, hash=hash_of(secret), agent=agent, a2a_recipient=a2a_recipient, scope=scope
     )
     limits = {"a2a_recipient": a2a_recipient, "scope": scope}
     detail: dict[str, Any] = {name: one for name, one in limits.items() if one}
@@ -113,7 +113,7 @@ def authenticate_a2a_url(secret: str, recipient: str) -> Key:
 
 
 def _live_key(secret: str) -> Key:
-    digest = _hash(secret)
+    digest = hash_of(secret)
     key, checked_at = _checked.get(digest, (None, 0.0))
     if key is None or time.monotonic() - checked_at > _CACHE_SECONDS:
         checked_at = time.monotonic()
@@ -165,5 +165,5 @@ def authenticate_admin(secret: str) -> Key:
     return key
 
 
-def _hash(secret: str) -> str:
+def hash_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

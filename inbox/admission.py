@@ -1,0 +1,134 @@
+"""Lets a call in: finds whose it is, and reads its body within that caller's share."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from django.conf import settings
+from django.http import parse_cookie
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from askhuman import wire
+from inbox.runtime import callers, capacity, threads
+from inbox.services.accounts import keys
+from inbox.services.accounts.caller_names import Credential, directory
+from inbox.services.common.errors import TooLarge, TooMany, TooSlow, Unavailable
+
+STALL_SECONDS = 30
+_BODY_SECONDS = 300
+_UPLOAD_ENVELOPE_BYTES = 16 * 1024
+_READING_METHODS = ("GET", "HEAD", "OPTIONS")
+_SECRET_IN_PATH = re.compile(rf"/r/(?P<link>[\w-]+)|/a2a/[^/]+/(?P<key>{keys.A2A_PREFIX}\w+)", re.A)
+# Those who show no valid credential count as one caller at each of these, and one elsewhere.
+_PLACES = ("v1", "api", "mcp", "a2a", "oauth", "static")
+
+
+async def serve(application: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Run an application with `callers.current` set to whoever is calling."""
+    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    credential = _credential(scope, path)
+    name = await directory.name_of(credential) if credential else None
+
+    async def send_on(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            if credential and message["status"] == 401:
+                directory.forget(credential)
+            if capacity.files.are_scarce:
+                message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
+        await send(message)
+
+    writes = scope["method"] not in _READING_METHODS
+    with callers.acting_as(callers.Caller(name or _stranger(scope, path), writes)):
+        await application(scope, receive, send_on)
+
+
+def _credential(scope: Scope, path: str) -> Credential | None:
+    if found := _SECRET_IN_PATH.match(path):
+        link, key = found["link"], found["key"]
+        return Credential("reply link", link) if link else Credential("key", key)
+    headers = dict(scope["headers"])
+    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    if scheme.lower() == "bearer":
+        return Credential("key", secret.strip())
+    cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
+    session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
+    return Credential("session", session_key) if session_key.isalnum() else None
+
+
+def _stranger(scope: Scope, path: str) -> str:
+    place = path[1:].partition("/")[0]
+    host, _ = scope.get("server") or (None, None)
+    who = "local" if host == settings.TRUSTED_SOCKET else "stranger"
+    return f"{who} at {place}" if place in _PLACES else who
+
+
+def too_many(refusal: capacity.NoRoom) -> TooMany:
+    return TooMany(str(refusal), retry_after=refusal.retry_after, code="too_many_at_once")
+
+
+@asynccontextmanager
+async def body_of(
+    scope: Scope, receive: Receive, pool: threads.Pool
+) -> AsyncIterator[bytes | None]:
+    """The whole body, or None if the client left. It counts against its caller until the end.
+
+    Raises a Refusal if it is too large or too slow, or its caller has too much work on the pool.
+    """
+    body = _Body(scope)
+    try:
+        content = await body.read(receive)
+        if pool.overloaded:
+            raise Unavailable("The service is overloaded with your calls; try again shortly.")
+        yield content
+    finally:
+        body.hold_only(0)
+
+
+class _Body:
+    __slots__ = ("_caller", "_held", "_scope")
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._caller, self._held = scope, callers.current.get().name, 0
+
+    async def read(self, receive: Receive) -> bytes | None:
+        headers = dict(self._scope["headers"])
+        announced = int(headers.get(b"content-length", 0))
+        has_body = announced or b"transfer-encoding" in headers
+        # Later versions of HTTP need not announce one.
+        if not has_body and self._scope.get("http_version") == "1.1":
+            return None if (await receive())["type"] == "http.disconnect" else b""
+        is_upload = self._scope["path"].endswith("/v1/attachments")
+        limit = wire.MAX_ATTACHMENT_BYTES if is_upload else wire.MAX_BODY_BYTES
+        allowed = limit + _UPLOAD_ENVELOPE_BYTES if is_upload else limit
+        body, has_more = bytearray(), True
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + _BODY_SECONDS
+        while (size := max(announced, len(body))) <= allowed:
+            if size > capacity.SMALL_BODY_BYTES and not self._held:
+                await self._hold(announced or allowed)
+            if not has_more:
+                self.hold_only(len(body))
+                return bytes(body)
+            try:
+                async with asyncio.timeout_at(min(deadline, loop.time() + STALL_SECONDS)):
+                    message = await receive()
+            except TimeoutError:
+                raise TooSlow("The body did not arrive in time.") from None
+            if message["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            has_more = message.get("more_body", False)
+        raise TooLarge(f"The body is over the limit of {limit >> 20} MB.")
+
+    async def _hold(self, size: int) -> None:
+        try:
+            await capacity.bodies.take(self._caller, size)
+        except capacity.NoRoom as refusal:
+            raise too_many(refusal) from None
+        self._held = size
+
+    def hold_only(self, size: int) -> None:
+        if self._held > size:
+            capacity.bodies.give_back(self._caller, self._held - size)
+            self._held = size

@@ -1,0 +1,125 @@
+"""How a web process shares its open files and its memory. For the event loop only."""
+
+import asyncio
+import resource
+from collections import Counter
+from collections.abc import Sized
+from dataclasses import dataclass, field
+from functools import cached_property
+
+MAX_QUEUED = 800  # calls of one caller; about a second's work
+MAX_WAITS = 14_000  # at about 17 KB each
+PROTOCOL_WAIT_WEIGHT = 6  # the SDKs of MCP and A2A keep much more for each
+# A caller may hold five times what is still free. Alone that is five sixths, and some is left.
+_TIMES_WHAT_IS_FREE = 5
+_WAITS_FOR_ANYONE = 16
+_FILES_FOR_THE_SERVICE = 512  # its database, its providers and its own files
+
+SMALL_BODY_BYTES = 16 * 1024  # these are not counted, since a connection costs as much
+MAX_BODY_BYTES_HELD = 24 * 1024**2  # by one caller
+_MOST_BODIES_WAITING = 128  # the server has read up to 300 KB of each
+_BODY_PATIENCE_SECONDS = 10
+
+
+class NoRoom(Exception):
+    """The caller holds its share. The message is for the caller, who should try again."""
+
+    retry_after = 2
+
+
+class Files:
+    """Each connection is an open file."""
+
+    connections: Sized = ()  # set by the web server
+
+    @cached_property
+    def most_connections(self) -> int:
+        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if limit == resource.RLIM_INFINITY:
+            limit = 2**20
+        return limit - min(limit // 4, _FILES_FOR_THE_SERVICE)
+
+    @cached_property
+    def most_queued(self) -> int:
+        return min(MAX_QUEUED, self.most_connections // 8)
+
+    @property
+    def free(self) -> int:
+        return self.most_connections - len(self.connections)
+
+    @property
+    def are_scarce(self) -> bool:
+        """No connection should be kept open between calls."""
+        return self.free < self.most_connections // 4
+
+
+class Waits:
+    """Counts each caller's waits. One that takes more memory counts as several."""
+
+    def __init__(self) -> None:
+        self._held: Counter[str] = Counter()
+        self._total = 0
+
+    def take(self, name: str, weight: int) -> None:
+        held, free = self._held[name], min(MAX_WAITS - self._total, files.free)
+        if held >= _WAITS_FOR_ANYONE * weight and held >= _TIMES_WHAT_IS_FREE * free:
+            raise NoRoom(
+                "This agent has as many waits open as the service can hold for it. "
+                "The request is still open; wait for it again shortly."
+            )
+        self._held[name] += weight
+        self._total += weight
+
+    def give_back(self, name: str, weight: int) -> None:
+        self._total -= weight
+        self._held[name] -= weight
+        if not self._held[name]:
+            del self._held[name]
+
+
+@dataclass
+class _BodiesOfOne:
+    held: int = 0
+    waiting: int = 0
+    in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+    freed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Bodies:
+    """Counts the bytes of each caller's large bodies. The surplus waits, unread, in its socket."""
+
+    def __init__(self) -> None:
+        self._of: dict[str, _BodiesOfOne] = {}
+
+    async def take(self, name: str, size: int) -> None:
+        own = self._of.setdefault(name, _BodiesOfOne())
+        refusal = NoRoom("Too many large bodies are on their way at once; try again shortly.")
+        if own.waiting >= _MOST_BODIES_WAITING:
+            raise refusal
+        own.waiting += 1
+        try:
+            async with asyncio.timeout(_BODY_PATIENCE_SECONDS), own.in_order:
+                while own.held + size > MAX_BODY_BYTES_HELD:
+                    own.freed.clear()
+                    await own.freed.wait()
+                own.held += size
+        except TimeoutError:
+            raise refusal from None
+        finally:
+            own.waiting -= 1
+            self._forget_if_idle(name)
+
+    def give_back(self, name: str, size: int) -> None:
+        own = self._of[name]
+        own.held -= size
+        own.freed.set()
+        self._forget_if_idle(name)
+
+    def _forget_if_idle(self, name: str) -> None:
+        if not (self._of[name].held or self._of[name].waiting):
+            del self._of[name]
+
+
+files = Files()
+waits = Waits()
+bodies = Bodies()
