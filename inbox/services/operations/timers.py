@@ -6,27 +6,25 @@ It needs only the database, so deadlines, escalations and retries go on while Re
 import logging
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from uuid import UUID
 
 from django.db.models import Count, Q
 
-from inbox.models import Delivery, Request, SignInLink, Throttle, clock
+from inbox.models import Delivery, Request, clock
 from inbox.runtime import threads
 from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
-from inbox.services.intake import attachments, calls
+from inbox.services.intake import attachments
 from inbox.services.lifecycle import changes, faults, routing, settling
-from inbox.services.operations import retention, rota_feeds
+from inbox.services.operations import expired_rows, retention, rota_feeds
 from inbox.services.reports import daily_counts
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
-_tidied_at = datetime.fromtimestamp(0, UTC)
 
 
 def _fire(timer: str, action: Callable[[UUID], None]) -> None:
@@ -39,18 +37,6 @@ def _send_due() -> None:
     due = Delivery.objects.filter(due_at__lte=clock.now()).values_list("channel")
     for channel, count in due.annotate(count=Count("pk", filter=Q(position=None))):
         sending.start_senders(channel, count or 1)
-
-
-def tidy() -> None:
-    """Once an hour, drop the rows that no request's retention covers."""
-    global _tidied_at
-    if abs(clock.now() - _tidied_at) < timedelta(hours=1):
-        return
-    _tidied_at = now = clock.now()
-    Throttle.objects.filter(ends_at__lt=now).delete()
-    SignInLink.objects.filter(expires_at__lt=now).delete()
-    calls.drop_old_notes()
-    Delivery.objects.filter(request=None, finished_at__lt=now - timedelta(days=30)).delete()
 
 
 JOBS: list[Callable[[], None]] = [
@@ -67,7 +53,7 @@ JOBS: list[Callable[[], None]] = [
     retention.prune,
     daily_counts.catch_up,
     search.catch_up,
-    tidy,
+    expired_rows.delete,
 ]
 
 
