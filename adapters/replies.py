@@ -19,13 +19,23 @@ class TurnsRepliesOn:
     """Marks a setting without which the channel takes no replies."""
 
 
-def _as_list(value: Any) -> Any:
+class OnlyWith:
+    """Marks a setting that matters only while another has one of these values, or else any."""
+
+    def __init__(self, name: str, *values: str) -> None:
+        self.name, self.values = name, values
+
+    def holds_for(self, value: str) -> bool:
+        return value in self.values if self.values else bool(value)
+
+
+def as_list(value: Any) -> Any:
     """A variable or a form gives the ids as one line."""
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 UserId = TypeVar("UserId")
-UserIds = Annotated[list[UserId], BeforeValidator(_as_list), AllowedSenders]
+UserIds = Annotated[list[UserId], BeforeValidator(as_list), AllowedSenders]
 
 
 @dataclass(frozen=True)

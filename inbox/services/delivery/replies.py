@@ -149,7 +149,9 @@ def person_behind(adapter: Adapter[Any], sender: str) -> Person | None:
 
 
 def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Feedback:
-    responder = _responder(delivery, adapter, incoming)
+    responder = responder_of(
+        delivery, adapter, incoming.sender, authenticated=incoming.authenticated
+    )
     if delivery.request_id is None:
         return NOT_A_REPLY
     request = reading.get(delivery.request_id)
@@ -175,10 +177,11 @@ def _answer(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Fe
     return Feedback(words, accepted=True)
 
 
-def _responder(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) -> Responder:
+def responder_of(
+    delivery: Delivery, adapter: Adapter[Any], sender: str, *, authenticated: bool = True
+) -> Responder:
     assert isinstance(adapter, TakesReplies)
-    sender, kind = incoming.sender, adapter.contact_kind
-    person = person_behind(adapter, sender)
+    person, kind = person_behind(adapter, sender), adapter.contact_kind
     if not _may_reply(delivery, adapter, sender, person):
         raise _Stranger(f"You ({sender}) are not among those who may answer this here.")
     # An address that an admin gave to an account in use proves nothing until it is confirmed.
@@ -186,7 +189,7 @@ def _responder(delivery: Delivery, adapter: Adapter[Any], incoming: Incoming) ->
     return Responder(
         adapter.source,
         person.email if person else f"{adapter.source}:{sender}",
-        verified=incoming.authenticated and is_proved,
+        verified=authenticated and is_proved,
         person=person,
         saw_everything=delivery.showed_everything,
     )
