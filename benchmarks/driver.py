@@ -8,7 +8,10 @@ from contextlib import ExitStack
 
 import httptools
 
+QUESTION = "Refund order 1042?"
+CONTEXT = "The customer was charged twice for one parcel. " * 4
 CLIENTS = 32
+WARM_UP = 100
 _CALL_SECONDS = 60
 
 

@@ -1,7 +1,8 @@
-"""Throughput, wake time and notices, beside the closest peer on the same PostgreSQL server."""
+"""Throughput, wake time and notices, beside the peers on the same PostgreSQL server."""
 
 import asyncio
 import time
+from contextlib import contextmanager
 from functools import partial
 from statistics import median
 
@@ -11,9 +12,10 @@ from benchmarks import driver, products
 from benchmarks.harness import megabytes, spread
 from tests.support.sinks import MailSink
 
-_PEER = "awaithumans 0.1.12"
-_CONTENDERS = {
-    _PEER: products.awaithumans,
+DBOS = "DBOS 3.9, in process"
+_AWAITHUMANS = "awaithumans 0.1.12"
+SERVERS = {
+    _AWAITHUMANS: products.awaithumans,
     "two web processes": partial(products.askhuman, workers=2),
     "one web process": products.askhuman,
     "one process, SQLite": partial(products.askhuman, production=False),
@@ -51,8 +53,14 @@ async def _reads(bench, product, mail):
     return _rate(*await driver.reads(product, ids, bench.size(8000, 200)))
 
 
+async def _drive(load, product, **options):
+    if isinstance(product, products.Dbos):
+        return product.run(load, **options)
+    return await load(product, **options)
+
+
 async def _round_trips(bench, product, mail):
-    return _rate(*await driver.round_trips(product, bench.size(2000, 64)))
+    return _rate(*await _drive(driver.round_trips, product, count=bench.size(3000, 64)))
 
 
 async def _notices(bench, product, mail):
@@ -74,9 +82,8 @@ async def _mail_burst(product, mail, count):
 
 async def _wakes(waiting, bench, product, mail):
     samples = 30 if isinstance(product, products.AwaitHumans) else 200
-    latencies = await driver.wakes(
-        product, waiting=bench.size(waiting, waiting // 50), samples=bench.size(samples, 5)
-    )
+    sizes = {"waiting": bench.size(waiting, waiting // 50), "samples": bench.size(samples, 5)}
+    latencies = await _drive(driver.wakes, product, **sizes)
     return 1 / median(latencies), spread(latencies)
 
 
@@ -93,14 +100,16 @@ async def _crowd(bench, product, mail):
     return 1 / median(latencies), f"{spread(latencies)}; all woken; {used}"
 
 
+PAUSE_MEASURES = {
+    "Ask, wait, answer round trips, 32 agents": _round_trips,
+    "Answer to wake": partial(_wakes, 0),
+}
 _MEASURES = {
     "Creates, 32 clients": _creates,
     "Creates with 100 KB of context": _large_creates,
     "Reads, 32 clients": _reads,
     "Emails, server taking 100 ms": _notices,
-    "Answer to wake": partial(_wakes, 0),
     "Answer to wake, 1,000 waiting": partial(_wakes, 1000),
-    "Ask, wait, answer round trips, 32 agents": _round_trips,
     "Answer to wake, 10,000 waiting": _crowd,
 }
 
@@ -109,11 +118,20 @@ def _cause(error):
     return _cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else repr(error)
 
 
-def _measure(bench, measure, start, mail):
-    """On a fresh, warmed-up server, so that no measure inherits another's backlog."""
-    with start(bench, mail) as product:
+@contextmanager
+def _started(bench, name, mail):
+    """Fresh and warmed up, so that no measure inherits another's backlog."""
+    if name == DBOS:
+        yield products.Dbos(bench)
+        return
+    with SERVERS[name](bench, mail) as product:
         time.sleep(bench.size(2, 0))  # the worker is still loading
-        uvloop.run(driver.create_many(product, 100))
+        uvloop.run(driver.create_many(product, driver.WARM_UP))
+        yield product
+
+
+def _measure(bench, measure, name, mail):
+    with _started(bench, name, mail) as product:
         try:
             return uvloop.run(measure(bench, product, mail))
         except (ExceptionGroup, OSError, driver.Failed) as error:
@@ -121,16 +139,18 @@ def _measure(bench, measure, start, mail):
 
 
 def compare(bench, measures, contenders):
+    """Each contender's score is also given against the first's."""
+    peer, *_ = contenders
     with _SlowMail() as mail:
-        for title in measures:
+        for title, measure in measures.items():
             bench.heading(title)
             scores = {}
             for name in contenders:
-                scores[name], words = _measure(bench, _MEASURES[title], _CONTENDERS[name], mail)
-                if name != _PEER and scores[name] and scores.get(_PEER):
-                    words += f" ({scores[name] / scores[_PEER]:.1f} times the peer)"
+                scores[name], words = _measure(bench, measure, name, mail)
+                if name != peer and scores[name] and scores[peer]:
+                    words += f" ({scores[name] / scores[peer]:.1f} times as quick as the first)"
                 bench.report(name, words)
 
 
 def run(bench):
-    compare(bench, _MEASURES, _CONTENDERS)
+    compare(bench, _MEASURES, SERVERS)

@@ -1,6 +1,7 @@
-"""AskHuman and its closest peer, behind the four calls that the driver makes."""
+"""AskHuman and its peers, behind the four calls that the driver makes."""
 
 import base64
+import json
 import secrets
 import subprocess
 import sys
@@ -9,12 +10,12 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.driver import CONTEXT, QUESTION, Failed
 from tests.support.programs import eventually, free_port, is_listening
 from tests.support.server import ROOT
 
-QUESTION = "Refund order 1042?"
-CONTEXT = "The customer was charged twice for one parcel. " * 4
-_PEER = ("awaithumans[server]==0.1.12", "psycopg[binary]")
+_DBOS = ("dbos==3.9.0", "httptools", "uvloop")
+_AWAITHUMANS = ("awaithumans[server]==0.1.12", "psycopg[binary]")
 
 
 class AskHuman:
@@ -80,13 +81,29 @@ def askhuman(bench, mail, **size):
         yield AskHuman(service)
 
 
-def _peer_program():
-    environment, uv = ROOT / ".venv-peer", Path(sys.executable).with_name("uv")
-    program = environment / "bin" / "awaithumans"
-    if not program.exists():
+def _programs_of(name, packages):
+    """The `bin` folder of a peer's own environment, which is made on first use."""
+    environment, uv = ROOT / f".venv-{name}", Path(sys.executable).with_name("uv")
+    if not (environment / "bin" / name).exists():
         subprocess.run([uv, "venv", "-q", "--clear", "-p", sys.executable, environment], check=True)
-        subprocess.run([uv, "pip", "install", "-q", "-p", environment, *_PEER], check=True)
-    return program
+        subprocess.run([uv, "pip", "install", "-q", "-p", environment, *packages], check=True)
+    return environment / "bin"
+
+
+class Dbos:
+    """A library, so each load runs in a process with it, on a database of its own."""
+
+    def __init__(self, bench):
+        self._postgres = bench.postgres
+
+    def run(self, load, **options):
+        python = _programs_of("dbos", _DBOS) / "python"
+        arguments = (self._postgres.new_database(), load.__name__, json.dumps(options))
+        command = [python, "-m", "benchmarks.dbos_agent", *arguments]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
+        if done.returncode:
+            raise Failed(done.stderr.strip().rpartition("\n")[2])
+        return json.loads(done.stdout)
 
 
 @contextmanager
@@ -106,7 +123,7 @@ def awaithumans(bench, mail):
     options = ["--host", "127.0.0.1", "--port", str(port), "--log-level", "error"]
     with tempfile.TemporaryDirectory() as home:
         process = subprocess.Popen(
-            [_peer_program(), "serve", *options],
+            [_programs_of("awaithumans", _AWAITHUMANS) / "awaithumans", "serve", *options],
             cwd=home,
             env={"HOME": home, **{f"AWAITHUMANS_{name}": one for name, one in settings.items()}},
             stdout=subprocess.DEVNULL,
