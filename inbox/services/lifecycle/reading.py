@@ -1,6 +1,7 @@
 """Finds requests, and turns them into what agents are sent."""
 
 import base64
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
@@ -109,8 +110,14 @@ def is_unreached(request: Request) -> bool:
     """Whether too few of its people can answer, or notices were due and every one has failed."""
     if request.unanswerable and request.status != "answered":
         return True
-    notices = _notices(request)
-    return bool(notices) and all(map(has_failed, notices))
+    return have_all_failed(request, _notices(request))
+
+
+def have_all_failed(request: Request, notices: Sequence[DeliveryState | Delivery]) -> bool:
+    """A push can make up for a failed channel, but a route that has none does without it."""
+    if not notices or not all(map(has_failed, notices)):
+        return False
+    return not route_copy.of(request).channels.isdisjoint(one.channel for one in notices)
 
 
 def has_failed(notice: DeliveryState | Delivery) -> bool:
