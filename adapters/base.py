@@ -175,6 +175,7 @@ class Adapter(ABC, Generic[SettingsT]):
     command_name: ClassVar[str] = ""  # for `askhuman configure --channel`, if not its type
     read_by_people: ClassVar[bool] = True  # and not by a program
     last_resort: ClassVar[bool] = False  # for sign-in links, since it may fail to deliver them
+    carries_links: ClassVar[bool] = True  # if not, it is never sent a sign-in or personal link
     uses_codes = False  # messages have no threads, so a reply starts with the notice's `code`
     max_in_flight = 4  # calls at once, from each process
 
@@ -190,7 +191,7 @@ class Adapter(ABC, Generic[SettingsT]):
     def send(self, notice: Notice) -> Receipt: ...
 
     @abstractmethod
-    def send_note(self, note: Note) -> None: ...
+    def send_note(self, note: Note) -> Receipt | None: ...
 
     def rewrite(self, notice: Notice, reference: dict[str, Any]) -> None:
         """Make an earlier message show how its request ended."""

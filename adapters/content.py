@@ -83,6 +83,7 @@ class Content:
     context: str
     options: str  # numbered, one a line
     remark: str  # what was left out or, once the request has ended, its outcome
+    missing: str  # what was left out, without where to see it
     link_label: str
     complete: bool
     choices: dict[int, str]  # by number, the options that a direct reply may pick
@@ -138,6 +139,7 @@ def compose(
         context=context,
         options=listed if is_open else "",
         remark=_outcome(notice) or (gap and f"{gap} {_where_to_look(notice)}"),
+        missing=gap,
         link_label="Open to answer" if is_open else "Open",
         complete=not gap,
         choices=choices,
