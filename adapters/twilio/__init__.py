@@ -1,1 +1,1 @@
-"""Twilio: SMS and WhatsApp."""
+"""Twilio: SMS, WhatsApp and phone calls."""

@@ -3,34 +3,27 @@
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, TypeVar
-from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, Field
 
-from adapters import contacts, content, http, network
+from adapters import content
 from adapters.base import (
-    Adapter,
-    Advanced,
     DeliveryError,
-    MaxPerMinute,
     Note,
     Notice,
-    OwnAddress,
     Receipt,
-    Secret,
-    Settings,
     SetupStep,
 )
 from adapters.content import Content
-from adapters.replies import Incoming, Receive, TakesWebhooks, WebhookCall, WebhookResponse
-from adapters.twilio import numbers
+from adapters.replies import Incoming, Receive, WebhookCall, WebhookResponse
+from adapters.twilio import account, numbers
+from adapters.twilio.account import Form, TwilioChannel, TwilioSettings
 
 # Twilio allows 1,600 characters, but each 153 of them, or 67 with an emoji, is charged for.
 _BODY_LIMIT = 600
 _LONGEST_QUEUE_SECONDS = 36_000
 _MESSAGING_SERVICE = r"MG\w{32}"
 _SENDER_NAME = r"(?=.*[A-Za-z])[\w &+-]{1,11}"
-_MOST_FIELDS = 200
 _CODE_FIRST = re.compile(r"\s*(\w*)[\s:,]*(.*)", re.DOTALL)
 # Twilio acts on these itself, so none of them is an answer.
 _KEYWORDS = {
@@ -39,25 +32,13 @@ _KEYWORDS = {
 }
 
 
-def _number(text: str) -> str:
-    return text and contacts.e164(text.removeprefix("whatsapp:"))
-
-
 def _sender(text: str) -> str:
     """A number, or else a Messaging Service, short code or sender name, as it was given."""
     is_name = re.fullmatch(rf"{_MESSAGING_SERVICE}|\d{{5,6}}|{_SENDER_NAME}", text)
-    return text if is_name else _number(text)
+    return text if is_name else account.number(text)
 
 
-class SmsSettings(Settings):
-    account_sid: http.Token = Field(
-        title="Account SID", description="From the Twilio console.", examples=["AC..."]
-    )
-    auth_token: Annotated[str, Secret] = Field(
-        min_length=1,
-        title="Auth token",
-        description="The account's own, not an API key: Twilio signs replies with it.",
-    )
+class SmsSettings(TwilioSettings):
     sender: Annotated[str, AfterValidator(_sender)] = Field(
         alias="from",
         min_length=1,
@@ -66,19 +47,6 @@ class SmsSettings(Settings):
         "Nobody can reply to a name, so its texts carry only a link.",
         examples=["+12025550100"],
     )
-    to: Annotated[Annotated[str, AfterValidator(_number)] | None, OwnAddress] = Field(
-        None,
-        title="To",
-        description="Gets the notices of steps that name no people, and may answer them.",
-        examples=["+12025550101"],
-    )
-    max_per_minute: MaxPerMinute = 5
-    signing_secret: Annotated[str | None, Secret, Advanced] = Field(
-        None,
-        title="Webhook signing secret",
-        description="The secret of a shared key, if Twilio signs your webhooks with one.",
-    )
-    api_url: http.ApiUrl = "https://api.twilio.com"
 
 
 SettingsT = TypeVar("SettingsT", bound=SmsSettings)
@@ -94,10 +62,8 @@ def how_to_answer(notice: Notice, shown: Content) -> str:
     return f"{words} {shown.link_label}: {notice.reply_url}".strip()
 
 
-class Texting(Adapter[SettingsT], TakesWebhooks):
-    contact_kind = contacts.PHONE
+class Texting(TwilioChannel[SettingsT]):
     prefix: ClassVar[str] = ""  # of Twilio's addresses
-    webhook_path = "twilio"
 
     def __init__(self, settings: SettingsT) -> None:
         super().__init__(settings)
@@ -106,16 +72,7 @@ class Texting(Adapter[SettingsT], TakesWebhooks):
     @classmethod
     def setup_steps(cls, webhook_url: str) -> list[SetupStep]:
         title = "For replies by text, set this as the number's incoming-message webhook in Twilio"
-        # Without the fragment, Twilio drops a reply that comes while the service is restarting.
-        return [SetupStep(title, f"{webhook_url}#rc=3&rp=all")] if webhook_url else []
-
-    @property
-    def allowed_senders(self) -> list[str]:
-        return [self.settings.to] if self.settings.to else []
-
-    @property
-    def account(self) -> str:
-        return f"{self.source}:{self.settings.account_sid}"
+        return [SetupStep(title, webhook_url + account.RETRIES)] if webhook_url else []
 
     def send(self, notice: Notice) -> Receipt:
         fields, complete = self.wording(notice)
@@ -144,39 +101,20 @@ class Texting(Adapter[SettingsT], TakesWebhooks):
             fields["messaging_service_sid"] = settings.sender
         else:
             fields["from_"] = self.prefix + settings.sender
-        if self._can_call_back(message.status_url):
+        if self.can_call_back(message.status_url):
             fields["status_callback"] = message.status_url
-        account = (settings.api_url, settings.account_sid, settings.auth_token)
-        api.create_message(*account, to=self.prefix + number, **fields)
+        api.create_message(settings, to=self.prefix + number, **fields)
         return number
-
-    def _can_call_back(self, url: str) -> bool:
-        """Twilio refuses a whole message whose callback it could never reach."""
-        host, twilio = (urlsplit(one).hostname or "" for one in (url, self.settings.api_url))
-        is_public = "." in host and "_" not in host and not network.is_loopback(host)
-        return bool(host) and (is_public or network.is_loopback(twilio))
-
-    def is_authentic(self, call: WebhookCall) -> bool:
-        from twilio.request_validator import RequestValidator, get_signature_algorithm
-
-        signature = call.headers.get("x-twilio-signature", "")
-        how = call.headers.get("x-twilio-webhooks-signature-settings")
-        return any(
-            RequestValidator(secret).validate(
-                call.url, _Form(call), signature, get_signature_algorithm(how)
-            )
-            for secret in filter(None, (self.settings.auth_token, self.settings.signing_secret))
-        )
 
     def handle(self, call: WebhookCall, receive: Receive) -> WebhookResponse:
         from twilio.twiml.messaging_response import MessagingResponse
 
         response = MessagingResponse()
-        if (incoming := self._incoming(_Form(call))) and (feedback := receive(incoming)):
+        if (incoming := self._incoming(Form(call))) and (feedback := receive(incoming)):
             response.message(feedback.text)
         return WebhookResponse(str(response), "text/xml; charset=utf-8")
 
-    def _incoming(self, form: "_Form") -> Incoming | None:
+    def _incoming(self, form: Form) -> Incoming | None:
         body, sender = form.get("Body", ""), form.get("From", "")
         is_keyword = form.get("OptOutType") or body.strip().upper() in _KEYWORDS
         if is_keyword or not form.get("MessageSid") or not sender.startswith(f"{self.prefix}+"):
@@ -196,20 +134,9 @@ class Texting(Adapter[SettingsT], TakesWebhooks):
     def failure(self, call: WebhookCall) -> DeliveryError | None:
         from adapters.twilio import api
 
-        form = _Form(call)
+        form = Form(call)
         has_failed = form.get("MessageStatus") in ("undelivered", "failed")
         return api.undelivered(form.get("ErrorCode", "")) if has_failed else None
-
-
-class _Form(dict[str, str]):
-    """A call's fields. The signature covers every value of one that is repeated."""
-
-    def __init__(self, call: WebhookCall) -> None:
-        self._pairs = parse_qsl(call.body.decode(), True, max_num_fields=_MOST_FIELDS)
-        super().__init__(self._pairs)
-
-    def getall(self, name: str) -> list[str]:
-        return [value for key, value in self._pairs if key == name]
 
 
 class Sms(Texting[SmsSettings]):
