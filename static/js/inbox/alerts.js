@@ -5,20 +5,20 @@ import { toast } from "../toast.js";
 const SETTING = "askhuman.alerts";
 const button = document.getElementById("alerts");
 const canAlert = "Notification" in window && isSecureContext;
+const hasPush = () => !!document.getElementById("push")?.dataset.endpoint;
 const isOn = () => canAlert && Notification.permission === "granted" && !!localStorage[SETTING];
 
 export function announce(count, question) {
   const title =
     count === 1 ? "A request is waiting for you" : `${count} requests are waiting for you`;
   document.getElementById("announcer").textContent = [title, question].filter(Boolean).join(": ");
-  const hasPush = document.getElementById("push")?.dataset.endpoint;
-  if (!isOn() || hasPush || document.hasFocus()) return;
+  if (!isOn() || hasPush() || document.hasFocus()) return;
   // One tag, so that a burst, or a second tab, gives one alert.
   const alert = new Notification(title, { body: question, tag: "askhuman", renotify: true });
   alert.onclick = () => window.focus();
 }
 
-button.hidden = !canAlert;
+button.hidden = !canAlert || hasPush();
 button.ariaPressed = isOn();
 button.addEventListener("click", async () => {
   const wanted = !isOn();

@@ -39,7 +39,10 @@ async function subscribe() {
       );
     });
   const { endpoint, keys } = subscription.toJSON();
-  const body = new URLSearchParams([...new FormData(form), ...Object.entries({ endpoint, ...keys })]);
+  const body = new URLSearchParams([
+    ...new FormData(form),
+    ...Object.entries({ endpoint, ...keys }),
+  ]);
   accepted(await call(form.action, { method: "POST", body }));
   form.dataset.endpoint = endpoint;
 }
@@ -47,7 +50,9 @@ async function subscribe() {
 async function turnOn() {
   // First, since Safari asks only straight after a tap.
   if ((await Notification.requestPermission()) !== "granted") {
-    throw new Refused("Notifications were not allowed. Allow them in this browser's site settings.");
+    throw new Refused(
+      "Notifications were not allowed. Allow them in this browser's site settings.",
+    );
   }
   await subscribe();
   localStorage.removeItem(HIDDEN);
