@@ -46,6 +46,7 @@ class Push(Adapter[PushSettings]):
     settings_model = PushSettings
     contact_kind = DEVICE
     rewrites = True
+    carries_links = False
     max_in_flight = 16
 
     def send(self, notice: Notice) -> Receipt:
