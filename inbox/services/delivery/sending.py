@@ -3,7 +3,6 @@
 import logging
 import random
 import threading
-from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
@@ -14,7 +13,7 @@ from adapters.base import DeliveryError, Receipt
 from askhuman import wire
 from inbox.models import Delivery, EventType, clock
 from inbox.models.sql import prepared
-from inbox.runtime import events, threads
+from inbox.runtime import callers, events, threads
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, NotFound
 from inbox.services.configuration import channel_settings, config
@@ -28,14 +27,12 @@ from inbox.services.delivery import (
     sign_in_links,
 )
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
+from inbox.services.delivery.sender_slots import MAX_IN_FLIGHT, SenderSlots
 from inbox.services.lifecycle import faults, outbox, reading, routing
 
 logger = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 32  # for each channel in each process; an adapter may ask for fewer
 _MAX_PAUSE_SECONDS = 3600
-# Past this many busy threads a channel gets only its first, so slow ones cannot take them all.
-_SHARED_THREADS = events.MAX_TASK_THREADS // 2
 
 _SENDERS: dict[str, Callable[[Delivery], Send]] = {
     Delivery.Kind.NOTICE: notices.sender,
@@ -49,69 +46,59 @@ _SENDERS: dict[str, Callable[[Delivery], Send]] = {
 }
 
 stopping = threading.Event()
-
-
-class _Slots:
-    """Counts the senders that are at work on each channel."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._taken: Counter[str] = Counter()
-
-    def take(self, channel: str) -> int:
-        """How many this one makes, or 0 if there is no room."""
-        with self._lock:
-            most = MAX_IN_FLIGHT if self._taken.total() < _SHARED_THREADS else 1
-            if self._taken[channel] >= most:
-                return 0
-            self._taken[channel] += 1
-            return self._taken[channel]
-
-    def give_back(self, channel: str) -> None:
-        with self._lock:
-            self._taken -= Counter([channel])
-
-
-_slots = _Slots()
+_slots = SenderSlots()
 
 
 def start_senders(channel: str, count: int) -> None:
     """Have this many threads of this process drain a channel, as far as its slots go."""
-    for _ in range(min(count, MAX_IN_FLIGHT)):
+    for _ in range(min(count, _slots.room(channel))):
         events.run_task(outbox.DELIVER_TASK, channel)
 
 
 def drain(channel: str) -> None:
     """Send what is due on a channel. No connection is held while a provider is called."""
-    if not (senders := _slots.take(channel)):
+    if not _slots.take(channel):
         return  # those who hold the slots go on until nothing is due
+    sender = _Sender(channel)
     try:
-        claimed = threads.background.call(_first, channel, senders)
+        with callers.acting_as(callers.Caller(f"senders of {channel}")):
+            sender.run()
+    except DATABASE_FAILURES:
+        pass  # the tick reports it, and a delivery that was claimed is due when its lease lapses
+    finally:
+        if sender.has_slot:
+            _slots.give_back(channel)
+
+
+class _Sender:
+    def __init__(self, channel: str) -> None:
+        self._channel, self.has_slot = channel, True
+
+    def run(self) -> None:
+        claimed = threads.background.call(self._claim)
         while claimed:
             delivery, send = claimed
             try:
                 outcome: Receipt | Exception = send() or Receipt()
             except Exception as error:
                 outcome = error
-            claimed = threads.background.call(_record_and_go_on, delivery, outcome)
-    except DATABASE_FAILURES:
-        pass  # the tick reports it, and a delivery that was claimed is due when its lease lapses
-    finally:
-        _slots.give_back(channel)
+            claimed = threads.background.call(self._record_and_claim, delivery, outcome)
 
+    def _claim(self) -> tuple[Delivery, Send] | None:
+        """Both limits move: the share with other channels' work, the adapter's with its server."""
+        if _slots.held(self._channel) > 1:
+            most = min(_slots.share(self._channel), _most_in_flight(self._channel))
+            self.has_slot = not _slots.give_back(self._channel, keeping=max(most, 1))
+        return _next(self._channel) if self.has_slot else None
 
-def _first(channel: str, senders: int) -> tuple[Delivery, Send] | None:
-    return _next(channel) if senders == 1 or senders <= _most_in_flight(channel) else None
-
-
-def _record_and_go_on(
-    delivery: Delivery, outcome: Receipt | Exception
-) -> tuple[Delivery, Send] | None:
-    if isinstance(outcome, Exception):
-        _record_failure(delivery, outcome)
-    else:
-        _record_success(delivery, outcome)
-    return _next(delivery.channel)
+    def _record_and_claim(
+        self, delivery: Delivery, outcome: Receipt | Exception
+    ) -> tuple[Delivery, Send] | None:
+        if isinstance(outcome, Exception):
+            _record_failure(delivery, outcome)
+        else:
+            _record_success(delivery, outcome)
+        return self._claim()
 
 
 def _most_in_flight(channel_id: str) -> int:
