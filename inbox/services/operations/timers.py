@@ -7,29 +7,23 @@ import logging
 import threading
 from collections.abc import Callable
 from functools import partial
-from uuid import UUID
 
 from django.db.models import Count, Q
 
-from inbox.models import Delivery, Request, clock
+from inbox.models import Delivery, clock
 from inbox.runtime import threads
 from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import listeners, sending
 from inbox.services.intake import attachments
-from inbox.services.lifecycle import changes, faults, routing, settling
-from inbox.services.operations import expired_rows, retention, rota_feeds
+from inbox.services.lifecycle import changes
+from inbox.services.operations import deadlines, expired_rows, retention, rota_feeds
 from inbox.services.reports import daily_counts
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
-
-
-def _fire(timer: str, action: Callable[[UUID], None]) -> None:
-    due = Request.objects.filter(**{f"{timer}__lte": clock.now()}).order_by(timer)
-    faults.for_each(due, action)
 
 
 def _send_due() -> None:
@@ -40,12 +34,10 @@ def _send_due() -> None:
 
 
 JOBS: list[Callable[[], None]] = [
-    lambda: settling.expire_due(Request.objects.all()),
     changes.catch_up,
     rota_feeds.start_due,
     changes.follow_the_clock,
-    partial(_fire, "next_step_at", routing.escalate),
-    partial(_fire, "next_reminder_at", routing.remind),
+    deadlines.fire_due,
     _send_due,
     attachments.sweep_now_and_then,
     sealing.keep_up,
@@ -69,7 +61,12 @@ def _run(jobs: list[Callable[[], None]]) -> None:
 
 
 def tick() -> None:
-    _run(JOBS)
+    _run([job for job in JOBS if job is not deadlines.fire_due])
+
+
+def _keep_deadlines() -> None:
+    """On a thread of its own, so that no other job can make a deadline late."""
+    _repeat(partial(_run, [deadlines.fire_due]))
 
 
 def _repeat(work: Callable[[], None]) -> None:
@@ -91,6 +88,7 @@ _listening = threading.Thread(target=_keep_listeners, name="listeners", daemon=T
 def start() -> None:
     """Do a worker's own background work in this process, until `stop`."""
     threading.Thread(target=_repeat, args=[tick], name="tick", daemon=True).start()
+    threading.Thread(target=_keep_deadlines, name="deadlines", daemon=True).start()
     _listening.start()
 
 
