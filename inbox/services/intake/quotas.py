@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -28,12 +29,13 @@ class _Allowance:
 
 
 _allowances: dict[int, _Allowance] = {}
-_lock = threading.Lock()
+# One for each agent, since counting a busy agent's requests takes a while.
+_locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
 def admit(agent: Agent, size: int) -> None:
     """Count a new request against the agent's limits, or raise TooMany."""
-    with _lock:
+    with _locks[agent.pk]:
         allowance = _allowances.get(agent.pk)
         if allowance is None or _is_spent(allowance, size):
             allowance = _allowances[agent.pk] = _count(agent, size)
@@ -45,7 +47,7 @@ def admit(agent: Agent, size: int) -> None:
 
 def forget(agent: Agent) -> None:
     """Count afresh, since requests that were admitted have not been stored after all."""
-    with _lock:
+    with _locks[agent.pk]:
         _allowances.pop(agent.pk, None)
 
 

@@ -1,5 +1,6 @@
 """Checks values against JSON Schemas that agents and admins wrote."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime, time
@@ -11,6 +12,7 @@ import jsonschema_rs
 
 from askhuman import forms, wire
 from askhuman.forms import decimals, moments
+from inbox.runtime import threads
 from inbox.services.common.errors import Invalid, place
 from inbox.services.schemas import schema_limits
 from inbox.services.schemas.errors import InvalidField
@@ -20,9 +22,12 @@ _MAX_BACKTRACKS = 20_000
 _MAX_PATTERN_BYTES = 1024**2
 _MAX_MATCHING_STEPS = 100_000_000
 _MATCHING_SECONDS = 1
+_QUICK_TEXT_LENGTH = 100
 # Each part of a schema may look at, and object to, each part and each character of a value.
 _MAX_COMPARISONS = 500_000
 _MAX_CHARACTER_READS = 200_000_000
+_MOST_REMEMBERED_FORMS = 10_000
+_usable_forms: set[bytes] = set()
 _ADVICE = {
     "minimum": "Must be at least {limit}.",
     "maximum": "Must be at most {limit}.",
@@ -78,7 +83,16 @@ def _validator(schema: dict[str, Any], **keywords: Any) -> Any:
 
 @lru_cache(maxsize=128)
 def _matcher(pattern: str) -> Any:
-    return _validator({"pattern": pattern})
+    with threads.giving_way():
+        return _validator({"pattern": pattern})
+
+
+def _mismatch(pattern: str, text: str) -> Any:
+    matcher = _matcher(pattern)
+    if len(text) < _QUICK_TEXT_LENGTH:
+        return next(matcher.iter_errors(text), None)
+    with threads.giving_way():
+        return next(matcher.iter_errors(text), None)
 
 
 class _Matching:
@@ -104,7 +118,7 @@ class _Matching:
     def _check(self, schema: dict[str, Any], text: str) -> None:
         pattern, in_time = schema["pattern"], thread_time() < self._deadline
         if in_time and schema_limits.matching_steps(pattern, text) <= _MAX_MATCHING_STEPS:
-            error = next(_matcher(pattern).iter_errors(text), None)
+            error = _mismatch(pattern, text)
             if error is None:
                 return
             if not _ran_out(error):
@@ -163,16 +177,23 @@ def check_schema(schema: dict[str, Any], name: str) -> None:
 
 
 def check_form(schema: dict[str, Any]) -> None:
+    """An agent asks with one form again and again, so those that passed are remembered."""
+    digest = hashlib.sha256(repr(schema).encode()).digest()
+    if digest in _usable_forms:
+        return
     check_schema(schema, "form")
     try:
         forms.read(schema)
     except forms.Undrawable as error:
         raise Invalid(f"{error}.", code="undrawable_form") from None
+    if len(_usable_forms) >= _MOST_REMEMBERED_FORMS:
+        _usable_forms.clear()
+    _usable_forms.add(digest)
 
 
 def search(pattern: str, text: str) -> bool | None:
     """Whether an admin's pattern is found in the text. None if that would take too long."""
-    error = next(_matcher(pattern).iter_errors(text), None)
+    error = _mismatch(pattern, text)
     return None if error and _ran_out(error) else error is None
 
 

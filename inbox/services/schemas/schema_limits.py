@@ -25,6 +25,10 @@ _SCHEMAS = (
 )
 _PATTERN_PIECE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\{(\d+),?(\d*)\}|.", re.DOTALL)
 _BACKTRACKS = re.compile(r"\(\?<?[=!>]|\\[1-9kbB]")
+# Ignoring case costs up to 2 ms for each class that spans much of Unicode.
+_IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
+_WIDE_CLASS = re.compile(r"\\[pPDSW]|-\s*(?:\\[xuU]|[^\x00-\x7f])|\[\^")
+_MAX_WIDE_CLASSES = 20
 
 # Our own keyword. It marks a part that has limits for which JSON Schema has none.
 TYPED_VALUE = "x-typed-value"
@@ -99,6 +103,8 @@ class Expansion:
             _refuse(path, f"a schema has at most {_MAX_PATTERNS} different patterns")
         if len(pattern) > _MAX_PATTERN_LENGTH or _weight(pattern) > _MAX_PATTERN_WEIGHT:
             _refuse(path, "the pattern is too long, or repeats too much, to be checked quickly")
+        if _IGNORES_CASE.search(pattern) and len(_WIDE_CLASS.findall(pattern)) > _MAX_WIDE_CLASSES:
+            _refuse(path, "the pattern ignores case in too many wide classes to be checked quickly")
 
 
 def decimal_in(schema: dict[str, Any], root: dict[str, Any]) -> decimals.Decimals | None:
