@@ -49,7 +49,7 @@ JOBS: list[Callable[[], None]] = [
 ]
 
 
-def _run(jobs: list[Callable[[], None]]) -> None:
+def tick(jobs: list[Callable[[], None]] = JOBS) -> None:
     for job in jobs:
         try:
             job()
@@ -60,15 +60,6 @@ def _run(jobs: list[Callable[[], None]]) -> None:
             logger.exception("A timer job failed.")
 
 
-def tick() -> None:
-    _run([job for job in JOBS if job is not deadlines.fire_due])
-
-
-def _keep_deadlines() -> None:
-    """On a thread of its own, so that no other job can make a deadline late."""
-    _repeat(partial(_run, [deadlines.fire_due]))
-
-
 def _repeat(work: Callable[[], None]) -> None:
     while not sending.stopping.is_set():
         threads.with_connection(work)
@@ -77,8 +68,8 @@ def _repeat(work: Callable[[], None]) -> None:
 
 def _keep_listeners() -> None:
     supervisor = listeners.Supervisor()
-    _repeat(partial(_run, [supervisor.update]))
-    threads.with_connection(_run, [supervisor.end])
+    _repeat(partial(tick, [supervisor.update]))
+    threads.with_connection(tick, [supervisor.end])
 
 
 # On a thread of its own, so that a slow tick cannot make a lease lapse.
@@ -87,8 +78,10 @@ _listening = threading.Thread(target=_keep_listeners, name="listeners", daemon=T
 
 def start() -> None:
     """Do a worker's own background work in this process, until `stop`."""
-    threading.Thread(target=_repeat, args=[tick], name="tick", daemon=True).start()
-    threading.Thread(target=_keep_deadlines, name="deadlines", daemon=True).start()
+    # Deadlines have a thread of their own, so that no other job can make one late.
+    others = [job for job in JOBS if job is not deadlines.fire_due]
+    for name, jobs in {"deadlines": [deadlines.fire_due], "tick": others}.items():
+        threading.Thread(target=_repeat, args=[partial(tick, jobs)], name=name, daemon=True).start()
     _listening.start()
 
 
