@@ -67,6 +67,11 @@ def too_many(refusal: capacity.NoRoom) -> TooMany:
     return TooMany(str(refusal), retry_after=refusal.retry_after, code="too_many_at_once")
 
 
+def check_backlog(pool: threads.Pool) -> None:
+    if pool.overloaded:
+        raise Unavailable("The service is overloaded with your calls; try again shortly.")
+
+
 @asynccontextmanager
 async def body_of(
     scope: Scope, receive: Receive, pool: threads.Pool
@@ -78,8 +83,7 @@ async def body_of(
     body = _Body(scope)
     try:
         content = await body.read(receive)
-        if pool.overloaded:
-            raise Unavailable("The service is overloaded with your calls; try again shortly.")
+        check_backlog(pool)
         yield content
     finally:
         body.hold_only(0)

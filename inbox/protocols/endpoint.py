@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from inbox import admission
 from inbox.models import Agent
-from inbox.runtime import capacity, threads
+from inbox.runtime import callers, capacity, threads
 from inbox.services.accounts import keys
 from inbox.services.common.errors import (
     DATABASE_FAILURES,
@@ -55,6 +55,8 @@ class ProtocolApp:
             await send_response(response, send)
 
     async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        with callers.doing(writes=False):  # a POST here may be a read
+            admission.check_backlog(threads.quick)
         if not self._application.done():
             await asyncio.shield(asyncio.wrap_future(self._application))
         unread: list[Message] = [{"type": "http.request", "body": body}]
@@ -81,4 +83,5 @@ def bearer_key(scope: Scope) -> str:
 
 async def calling_agent(scope: Scope) -> Agent:
     """The agent whose key is in the Authorization header."""
-    return await threads.quick.run(keys.authenticate_agent, bearer_key(scope))
+    with callers.doing(writes=False):
+        return await threads.quick.run(keys.authenticate_agent, bearer_key(scope))

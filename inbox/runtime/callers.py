@@ -1,7 +1,7 @@
 """Whose work this is. Threads, memory and waits are shared out between callers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -22,3 +22,8 @@ def acting_as(caller: Caller) -> Iterator[None]:
         yield
     finally:
         current.reset(token)
+
+
+def doing(*, writes: bool) -> AbstractContextManager[None]:
+    """For work whose kind the HTTP method does not tell."""
+    return acting_as(Caller(current.get().name, writes))
