@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
+from pydantic import Field
 
 from askhuman import wire
 from inbox.api.auth import MetricsToken
+from inbox.services.operations import health as installation_health
 from inbox.web import JsonResponse
 
 router = Router(tags=["Operators"])
@@ -17,18 +18,22 @@ class Health(wire.Output):
     status: Literal["ok"] = "ok"
 
 
+class Degraded(Health):
+    warnings: list[str] = Field(description="What an operator should mend, such as no worker.")
+
+
 @router.get("/health", response=Health)
 def health(request: HttpRequest) -> HttpResponse:
     """Says that this process is serving. It needs no key."""
     return JsonResponse(Health())
 
 
-@router.get("/ready", response={200: Health, 503: wire.Error})
+@router.get("/ready", response={200: Health | Degraded, 503: wire.Error})
 def ready(request: HttpRequest) -> HttpResponse:
-    """Says that the database answers too. Redis is left out, since all works without it."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
-    return JsonResponse(Health())
+    """Says that requests can be stored too. Redis is left out, since all works without it."""
+    installation_health.check_ready()
+    warnings = installation_health.warnings()
+    return JsonResponse(Degraded(warnings=warnings) if warnings else Health())
 
 
 @router.get("/metrics", auth=MetricsToken(), include_in_schema=False)

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
 from askhuman.host import os_user
-from inbox.services.common import vault
+from inbox.services.common import outages, vault
 from inbox.services.common.errors import Refusal
 from inbox.services.operations import installation
 
@@ -37,4 +37,4 @@ class Command(BaseCommand):
         except (Refusal, vault.WrongSecretKey) as error:
             raise CommandError(error) from None
         except OperationalError as error:
-            raise CommandError(f"The database is not available: {error}") from None
+            raise CommandError(f"{outages.describe(error)}: {error}") from None

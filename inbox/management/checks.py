@@ -1,6 +1,7 @@
 """What `doctor` looks at. No check changes anything, or sends a message to anyone."""
 
 import socket
+import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -9,20 +10,19 @@ import redis
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from kombu.exceptions import KombuError
 
 from adapters import http
 from adapters.base import DeliveryError
 from adapters.network import is_loopback
 from inbox.models import Delivery, Person, Request, clock
-from inbox.runtime import events
+from inbox.models.sql import driver
 from inbox.services.accounts import keys, people
-from inbox.services.common import vault
+from inbox.services.common import outages, vault
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Channel
 from inbox.services.delivery import advice, channels
 from inbox.services.lifecycle import faults
-from inbox.services.operations import installation
+from inbox.services.operations import health, installation
 
 _PATIENCE_SECONDS = 5
 _LATE_SECONDS = 120
@@ -40,12 +40,16 @@ def _first_line(error: Exception) -> str:
 
 def everything() -> Iterator[Finding]:
     yield (database := _database())
-    yield (broker := _broker())
-    if broker.level == "ok":
-        yield _workers() if settings.REDIS_URL else _engine()
-    else:
-        yield Finding("skipped", "Worker", "Workers are reached through Redis.")
+    yield _broker()
     has_data = database.level == "ok"
+    if not settings.REDIS_URL:
+        yield _engine()
+    elif has_data:
+        yield _workers()
+    else:
+        yield Finding("skipped", "Worker", "Workers report to the database.")
+    if warning := health.few_open_files():
+        yield Finding("warning", "Open files", warning)
     yield _public_url(config.public_url() if has_data else settings.PUBLIC_URL)
     if has_data:
         yield from _stored()
@@ -60,12 +64,17 @@ def _database() -> Finding:
         text = f"There is none in {settings.DATA_DIR.path}. Run `askhuman serve`, or set "
         return Finding("problem", "Database", text + "ASKHUMAN_DATA_DIR to where it is.")
     try:
+        driver.check_writable()
+        if not health.has_disk_space():
+            return Finding("problem", "Database", f"{where} can store nothing: its disk is full.")
         if installation.needs_migrating():
             text = f"{where} is not set up for this version. Run `askhuman init`."
             return Finding("problem", "Database", text)
         vault.data_key()
     except DatabaseError as error:
-        return Finding("problem", "Database", f"{where} cannot be used: {_first_line(error)}.")
+        is_full = outages.describe(error) == outages.DISK_IS_FULL
+        reason = "its disk is full" if is_full else _first_line(error)
+        return Finding("problem", "Database", f"{where} cannot be used: {reason}.")
     except vault.WrongSecretKey as error:
         return Finding("problem", "Database", str(error))
     return Finding("ok", "Database", f"{where} is up to date, and the secret key matches.")
@@ -76,20 +85,23 @@ def _broker() -> Finding:
         return Finding("ok", "Broker", "None is needed, since one process does everything.")
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=_PATIENCE_SECONDS) as client:
-            client.ping()
+            client.set("askhuman.never-set", "", xx=True)  # a write that changes nothing
+    except redis.ReadOnlyError:
+        return Finding("problem", "Broker", "Redis is a read-only replica. Use the primary.")
+    except redis.OutOfMemoryError:
+        return Finding("problem", "Broker", "Redis is full, and takes no tasks.")
     except (redis.RedisError, ValueError) as error:
         return Finding("problem", "Broker", f"Redis cannot be used: {_first_line(error)}.")
     return Finding("ok", "Broker", "Redis answers.")
 
 
 def _workers() -> Finding:
-    try:
-        replies = events.celery_app().control.ping(timeout=_PATIENCE_SECONDS, limit=1)
-    except (KombuError, redis.RedisError) as error:
-        return Finding("problem", "Worker", f"Redis took no message: {_first_line(error)}.")
-    if replies:
-        return Finding("ok", "Worker", "A worker answers.")
-    return Finding("problem", "Worker", "None answers, so nothing is sent. Run `askhuman worker`.")
+    deadline = time.monotonic() + _PATIENCE_SECONDS  # one may be starting
+    while not health.has_worker():
+        if time.monotonic() > deadline:
+            return Finding("problem", "Worker", health.NO_WORKER)
+        time.sleep(0.2)
+    return Finding("ok", "Worker", "A worker is running.")
 
 
 def _engine() -> Finding:
@@ -163,13 +175,13 @@ def _channel(channel: Channel) -> Finding:
         channel_settings.adapter_for(channel)
     except DeliveryError as error:
         return Finding("problem", subject, channels.in_words(error))
-    health = channels.health(channel)
-    if health.problem:
-        return Finding("problem", subject, health.problem)
-    if health.listening is False:
+    state = channels.health(channel)
+    if state.problem:
+        return Finding("problem", subject, state.problem)
+    if state.listening is False:
         return Finding("warning", subject, "Nothing is listening for its direct replies.")
-    if health.last_success_at:
+    if state.last_success_at:
         return Finding(
-            "ok", subject, f"It last sent at {health.last_success_at:%Y-%m-%d %H:%M} UTC."
+            "ok", subject, f"It last sent at {state.last_success_at:%Y-%m-%d %H:%M} UTC."
         )
     return Finding("ok", subject, "Its settings are valid. It has sent nothing yet.")

@@ -17,6 +17,7 @@ from pathlib import Path
 from django.conf import settings
 
 from askhuman import server_tree
+from inbox.services.operations import health
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +55,8 @@ def prepare(*, supervised: bool) -> None:
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    if warning := health.few_open_files():
+        logger.warning(warning)
     if supervised:
         threading.Thread(target=_end_with_parent, name="parent-watch", daemon=True).start()
 

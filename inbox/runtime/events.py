@@ -27,6 +27,7 @@ GROUP = "askhuman.changes"
 MAX_TASK_THREADS = 512  # they start only when needed, and senders have a bound of their own
 _MAX_UNSENT = 10_000
 _SEND_TIMEOUT_SECONDS = 2
+_RECONNECT_SECONDS = 60
 # Under load, changes gather for this long, since each send costs every web process some work.
 _GATHER_SECONDS = 0.005
 _MOST_GATHER_SECONDS = 0.04
@@ -138,6 +139,7 @@ class _Announcer:
 
     def __init__(self) -> None:
         self._unsent: list[Change] = []
+        self._connected_at = time.monotonic()
         self._hand_over: Callable[[Change], object] | None = None
 
     @property
@@ -174,6 +176,11 @@ class _Announcer:
         try:
             async with asyncio.timeout(_SEND_TIMEOUT_SECONDS):
                 await layer.group_send(GROUP, message)
+                # A primary that has become a replica still takes messages, and passes on none.
+                is_old = time.monotonic() - self._connected_at > _RECONNECT_SECONDS
+                if is_old and settings.REDIS_URL:
+                    self._connected_at = time.monotonic()
+                    await layer.flush()  # which only disconnects, on Redis
         except Exception as error:
             _complain("announce a change", error)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import redis
 
 _DEBIAN_PACKAGES = {"initdb": "postgresql", "node": "nodejs npm", "npm": "nodejs npm"}
 _HOMEBREW_PACKAGES = {"initdb": "postgresql", "redis-server": "redis", "npm": "node"}
@@ -67,6 +68,21 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def self_signed(folder):
+    """The files of a new certificate for `localhost`, and of its key."""
+    certificate, key = folder / "localhost.crt", folder / "localhost.key"
+    subprocess.run(
+        [
+            *(find_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes"),
+            *("-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"),
+            *("-keyout", key, "-out", certificate),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    return certificate, key
+
+
 class Postgres:
     def __init__(self, *, durable=False):
         self.programs = find_program("initdb").resolve().parent
@@ -81,9 +97,12 @@ class Postgres:
             shutil.chown(self.folder, **self._owner)
 
     def __enter__(self):
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self._create()
         self.start()
         return self
+
+    def _create(self):
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
 
     def __exit__(self, *_):
         with suppress(subprocess.CalledProcessError):
@@ -107,13 +126,17 @@ class Postgres:
         """As abruptly as a crash."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
+    def sql(self, statement):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
     def url(self, database="postgres"):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
         name = f"db_{secrets.token_hex(4)}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.sql(f"CREATE DATABASE {name}")
         return self.url(name)
 
 
@@ -142,22 +165,17 @@ class Redis:
         self.process.kill()
         self.process.wait()
 
+    def command(self, *words):
+        with redis.Redis.from_url(self.url) as connection:
+            return connection.execute_command(*words)
+
 
 class TlsRedis(Redis):
     """Takes a password, and only TLS, with a certificate for `localhost` that it signed itself."""
 
     def __init__(self, folder):
         super().__init__()
-        self.certificate, key = folder / "redis.crt", folder / "redis.key"
-        subprocess.run(
-            [
-                *(find_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes"),
-                *("-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"),
-                *("-keyout", key, "-out", self.certificate),
-            ],
-            check=True,
-            capture_output=True,
-        )
+        self.certificate, key = self_signed(folder)
         self.url = f"rediss://:password@localhost:{self.port}/0"
         self._options = [
             *("--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"),

@@ -77,13 +77,13 @@ class Service:
         assert done.returncode == 0 or not check, done.stderr
         return done
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
         """Start an `askhuman` command, and leave it running."""
         with self._log.open("a") as log:
             process = subprocess.Popen(
                 [self.program, *map(str, arguments)],
                 cwd=self.folder,
-                env=self.environment,
+                env={**self.environment, **variables},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from inbox.management import base, processes, webserver
+from inbox.services.operations import health
 
 
 class Command(base.Command):
@@ -14,4 +15,5 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         processes.prepare(supervised=options["supervised"])
+        health.watch_for_workers()
         webserver.run([socket.socket(fileno=options["fd"])])

@@ -1,4 +1,5 @@
 import gc
+import threading
 import warnings
 from argparse import ArgumentParser
 from typing import Any
@@ -9,7 +10,7 @@ from django.db import connection
 
 from inbox.management import base, processes
 from inbox.runtime import events
-from inbox.services.operations import timers
+from inbox.services.operations import health, timers
 
 
 class Command(base.Command):
@@ -25,12 +26,21 @@ class Command(base.Command):
 
         # Celery's advice for root names an option that we do not have, and tasks are only JSON.
         warnings.filterwarnings("ignore", "You're running the worker with superuser")
+        # Nor does its notice on each loss of Redis apply, since no task is acknowledged late.
+        warnings.filterwarnings("ignore", r"\s*In Celery 5\.1 we introduced")
         connection.close()
         processes.prepare(supervised=options["supervised"])
         events.announce_from_thread()
         # Not on `worker_ready`, which waits for Redis: timers run with or without it.
         timers.start()
-        signals.worker_shutting_down.connect(lambda **_: timers.stop(), weak=False)
+        health.start_heartbeat()
+        was_told_to_stop = threading.Event()
+
+        def stop(**_: object) -> None:
+            was_told_to_stop.set()
+            timers.stop()
+
+        signals.worker_shutting_down.connect(stop, weak=False)
         if not options["supervised"]:
             self.stdout.write("The worker is running.")
             self.stdout.flush()
@@ -45,3 +55,6 @@ class Command(base.Command):
         )
         gc.freeze()  # as in a web process
         worker.start()
+        if not was_told_to_stop.is_set():  # with 0, a supervisor would start no other
+            timers.stop()
+            raise CommandError("Celery stopped by itself; the log says why.")

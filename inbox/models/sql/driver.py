@@ -6,7 +6,7 @@ Nothing here or elsewhere may rely on a session: a pooler can move each transact
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -17,7 +17,6 @@ from django.db import (
     InterfaceError,
     OperationalError,
     connections,
-    transaction,
 )
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
@@ -137,14 +136,6 @@ def _set_up(connection: Any, **_: object) -> None:
 def postgres_connection(connection: object) -> "psycopg.Connection[Any] | None":
     """The last that Django opened for this connection. None before the first, and on SQLite."""
     return _opened.get(connection)
-
-
-@contextmanager
-def reading_in_chunks() -> Iterator[None]:
-    """Put it round `QuerySet.iterator`, whose cursor a pooler keeps only within a transaction."""
-    is_sqlite = connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
-    with nullcontext() if is_sqlite else transaction.atomic():  # there it would lock out writers
-        yield
 
 
 @contextmanager

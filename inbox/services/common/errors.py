@@ -1,5 +1,6 @@
 """Why a service said no. Each entry point turns these into its own kind of reply."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -7,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 from pydantic import BaseModel, ValidationError
 
 from askhuman import wire
+from inbox.services.common import outages
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 DATABASE_FAILURES = (OperationalError, InterfaceError)
@@ -68,10 +70,10 @@ class Unavailable(Refusal):
 
 
 class DatabaseAway(Unavailable):
-    """What a caller is told after one of the `DATABASE_FAILURES`."""
+    """What a caller is told after one of the `DATABASE_FAILURES`. Make it while handling that."""
 
     def __init__(self) -> None:
-        super().__init__("The database is not available; try again shortly.")
+        super().__init__(f"{outages.report(sys.exception())}; try again shortly.")
 
 
 def place(path: Sequence[str | int]) -> str:

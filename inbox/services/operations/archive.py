@@ -14,10 +14,11 @@ from typing import IO, Any
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connection, transaction
+from django.db.models import Value
 from django.db.models.signals import post_migrate
 
 from inbox import migrations
-from inbox.models.sql import prepared
+from inbox.models.sql import prepared, sizes
 from inbox.services.common import vault
 from inbox.services.common.errors import Conflict, Invalid
 from inbox.services.operations import installation
@@ -26,6 +27,7 @@ _FORMAT = "askhuman-export"
 _APP = "inbox"
 # What allauth keeps for people. Sessions stay behind.
 _OTHER_TABLES = ("mfa.authenticator", "socialaccount.socialaccount")
+_UNLIMITED_TYPES = ("TextField", "BinaryField")
 _BATCH_ROWS = 200
 _BATCH_BYTES = 8 * 1024 * 1024
 
@@ -39,9 +41,9 @@ def write(file: IO[str]) -> int:
             fields = prepared.stored_fields(model)
             columns = [field.attname for field in fields]
             print(json.dumps({"table": name, "columns": columns}), file=file)
-            holds_files = any(field.get_internal_type() == "BinaryField" for field in fields)
-            rows = model._base_manager.order_by().values_list(*columns)
-            for row in rows.iterator(2 if holds_files else _BATCH_ROWS):
+            rows = model._base_manager.values_list(*columns)
+            long = [one.attname for one in fields if one.get_internal_type() in _UNLIMITED_TYPES]
+            for row in sizes.scan(rows, sizes.of(*long) if long else Value(0)):
                 print(json.dumps(row, default=_as_text), file=file)
                 count += 1
     print(json.dumps({"rows": count}), file=file)
