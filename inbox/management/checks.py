@@ -14,7 +14,7 @@ from django.db import connection
 from adapters import http
 from adapters.base import DeliveryError
 from adapters.network import is_loopback
-from inbox.models import Delivery, Person, Request, clock
+from inbox.models import Delivery, Device, Person, Request, clock
 from inbox.models.sql import driver
 from inbox.services.accounts import keys, people
 from inbox.services.common import outages, vault
@@ -136,7 +136,9 @@ def _stored() -> Iterator[Finding]:
     yield from (Finding("warning", "Links", one) for one in advice.on_links(configuration.channels))
     sending = [one for one in configuration.channels if one.type not in BUILT_IN_TYPES]
     yield from map(_channel, sending)
-    if not sending:
+    if configuration.push_channel.enabled and Device.objects.exists():
+        yield _push()
+    elif not sending:
         yield Finding("ok", "Channels", "None is set up, so requests show only in the inbox.")
     yield from (Finding("warning", "Routes", one) for one in advice.on_routes(configuration))
     yield from (Finding("warning", "Teams", one) for one in advice.on_teams(configuration))
@@ -144,6 +146,14 @@ def _stored() -> Iterator[Finding]:
         yield Finding("warning", "Outbox", f"Messages that are minutes overdue: {late:,}.")
     yield from requests()
     yield from accounts()
+
+
+def _push() -> Finding:
+    count, failing = Device.objects.count(), Device.objects.exclude(error="")
+    if one := failing.first():
+        text = f"The last notice failed on {failing.count():,} of {count:,} devices. {one.error}"
+        return Finding("warning", "Push", text)
+    return Finding("ok", "Push", f"Devices with notifications on: {count:,}.")
 
 
 def requests() -> Iterator[Finding]:
