@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from inbox.models import clock
 from inbox.models.agent import Key
+from inbox.models.fields import JSONText
 
 
 class Role(models.TextChoices):
@@ -50,6 +51,8 @@ class Person(AbstractBaseUser):
     admin_token = models.OneToOneField(Key, models.PROTECT, null=True, related_name="+")
     away_until = models.DateTimeField(null=True)
     stand_in = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")  # while away
+    muted = JSONText(null=True)  # the ways in which they do not want notices, such as ["sms"]
+    quiet_hours = JSONText(null=True)
     created_at = models.DateTimeField(default=clock.now)
 
     objects = PersonManager()

@@ -15,6 +15,7 @@ from django.urls import path
 
 from askhuman import wire
 from inbox.models import Agent, Key, Role
+from inbox.pages import reach
 from inbox.pages.admin import editing, fields, listing
 from inbox.pages.guards import SignedInRequest, View, not_auditors
 from inbox.services.accounts import keys, logins, owners, people
@@ -139,6 +140,7 @@ def login(http: SignedInRequest) -> HttpResponse:
 
 
 urlpatterns = [
+    path("account/reach", _for_people(reach.page), name="reach"),
     path("account/away", _for_people(away), name="away"),
     path("account/colleagues", _for_people(colleagues), name="colleagues"),
     path("account/agents", _for_people(agents), name="personal_agents"),

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import ValidationError
 
-from inbox.services.configuration.team_schema import DAYS, Team
+from inbox.services.accounts.hours import DAYS
+from inbox.services.configuration.team_schema import Team
 
 A, B = "a@example.com", "b@example.com"
 # Berlin's clocks go from 02:00 to 03:00 on 28 March 2027, and from 03:00 to 02:00 on 31 October.

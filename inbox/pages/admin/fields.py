@@ -17,6 +17,7 @@ from django.utils.text import capfirst
 
 from askhuman import wire
 from inbox.models import Person
+from inbox.services.accounts import hours
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config, config_checks, config_files, team_schema
 from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE
@@ -152,7 +153,7 @@ class TimeZoneField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         try:
-            return team_schema.known_zone(value.strip()) if value else ""
+            return hours.known_zone(value.strip()) if value else ""
         except ValueError as error:
             raise forms.ValidationError(f"{error}.") from None
 

@@ -30,6 +30,7 @@ class PreviewForm(forms.Form):
     at = fields.LocalMomentField(label="At", required=False, help_text="If empty, right now.")
     timezone = fields.TimeZoneField(required=False)
     requester = fields.PersonField(label="Requested by", required=False)
+    urgent = forms.BooleanField(label="It is urgent, and so passes quiet hours", required=False)
 
     def __init__(self, data: QueryDict | None) -> None:
         super().__init__(data or QueryDict())
@@ -38,7 +39,8 @@ class PreviewForm(forms.Form):
         if not self.is_valid():
             return []
         copy, requester = route_copy.of_route(route), self.cleaned_data["requester"]
-        staff = staffing.of(copy, requester, config.current(), self._moment())
+        urgency = "high" if self.cleaned_data["urgent"] else "normal"
+        staff = staffing.of(copy, requester, urgency, config.current(), self._moment())
         return [_in_words(one, is_private=copy.is_private) for one in staff]
 
     def _moment(self) -> datetime:

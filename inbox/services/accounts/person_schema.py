@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     create_model,
     model_validator,
@@ -18,8 +19,11 @@ from pydantic import (
 from adapters import registry
 from adapters.contacts import ContactKind
 from askhuman import wire
+from inbox.services.accounts import ways
+from inbox.services.accounts.hours import QuietHours
 
 MAX_ADDRESS_LENGTH = 500
+CHOICES = ("muted", "quiet_hours")
 
 
 def _text(max_length: int) -> StringConstraints:
@@ -71,6 +75,18 @@ class PersonEntry(wire.Input):
     name: Annotated[str, _text(200), wire.Storable] = ""
     role: Literal["admin", "responder", "member", "auditor"] | None = None
     enabled: bool | None = None
+    muted: Annotated[list[str], AfterValidator(ways.checked)] = Field(
+        [], description="The ways in which they want no notices. If left out, it stays as it is."
+    )
+    quiet_hours: QuietHours | None = Field(
+        None, description="If left out, they stay as they are. Null removes them."
+    )
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """How they want to be reached, as it is stored, as far as it was given."""
+        given = self.model_dump(include=self.model_fields_set & set(CHOICES))
+        return {name: value or None for name, value in given.items()}
 
     @property
     def addresses(self) -> dict[str, str]:

@@ -23,7 +23,8 @@ from inbox.services.configuration import (
 )
 from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
-from inbox.services.configuration.team_schema import Hours, Rota, Team
+from inbox.services.accounts.hours import Hours
+from inbox.services.configuration.team_schema import Rota, Team
 
 PartT = TypeVar("PartT")
 

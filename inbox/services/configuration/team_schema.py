@@ -14,26 +14,11 @@ from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, model_valid
 from adapters import http
 from askhuman import wire
 from askhuman.text import MASK
+from inbox.services.accounts.hours import Hours, TimeZone
 from inbox.services.accounts.person_schema import Email
 
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-DAYS: tuple[Day, ...] = get_args(Day)
 FEED_VARIABLE = "env:"
 Shift = tuple[float, float, str]  # from and to, in seconds since the epoch, and who
-
-
-def known_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"{name[:80]!r} is not a time zone, such as Europe/Berlin") from None
-    return name
-
-
-def _time_of_day(text: str) -> str:
-    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00", text):
-        raise ValueError(f"{text[:80]!r} is not a time on the 24-hour clock, such as 09:00")
-    return text.zfill(5)
 
 
 def local_moment(text: str) -> str:
@@ -58,38 +43,7 @@ def _feed(given: str) -> str:
 
 
 Feed = Annotated[str, Field(max_length=2000), AfterValidator(_feed)]
-TimeZone = Annotated[str, AfterValidator(known_zone)]
-TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
 LocalMoment = Annotated[str, AfterValidator(local_moment)]
-
-
-class Hours(wire.Input):
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    timezone: TimeZone
-    days: list[Day] = Field(list(DAYS[:5]), min_length=1)
-    start: TimeOfDay = Field(alias="from")
-    end: TimeOfDay = Field(alias="to", description="If it is earlier, on the next day.")
-
-    @model_validator(mode="after")
-    def _has_length(self) -> Self:
-        if self.start == self.end or self.start == "24:00":
-            raise ValueError("from and to leave no time; a whole day is 00:00 to 24:00")
-        return self
-
-    def include(self, moment: datetime) -> bool:
-        today = moment.astimezone(ZoneInfo(self.timezone)).date()
-        for day in (today, today - timedelta(days=1)):
-            last_day = day + timedelta(days=1) if self.end < self.start else day
-            is_within = self._at(day, self.start) <= moment < self._at(last_day, self.end)
-            if is_within and DAYS[day.weekday()] in self.days:
-                return True
-        return False
-
-    def _at(self, day: date, time_of_day: str) -> datetime:
-        hours, minutes = map(int, time_of_day.split(":"))
-        midnight = datetime.combine(day, time(), ZoneInfo(self.timezone))
-        return (midnight + timedelta(hours=hours, minutes=minutes)).astimezone(UTC)
 
 
 class Override(wire.Input):

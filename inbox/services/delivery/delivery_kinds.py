@@ -6,7 +6,7 @@ from datetime import datetime
 from adapters.base import Receipt
 
 # A sender reads what it needs from the database and returns one of these, which runs without a
-# connection. It may raise Skip or NotYet, and either of the two may raise DeliveryError.
+# connection. It may raise one of the exceptions below, and either of the two may raise DeliveryError.
 Send = Callable[[], Receipt | None]
 
 
@@ -19,3 +19,7 @@ class NotYet(Exception):
 
     def __init__(self, due_at: datetime) -> None:
         self.due_at = due_at
+
+
+class PutAside(Exception):
+    """It is not to be sent now, and its row already says what becomes of it."""

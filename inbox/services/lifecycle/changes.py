@@ -27,6 +27,7 @@ from inbox.models import (
     clock,
 )
 from inbox.services.accounts import people
+from inbox.services.accounts.person_schema import CHOICES
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import channel_settings, config, differences, rules
@@ -39,6 +40,8 @@ from inbox.services.lifecycle import (
     rerouting,
     route_copy,
     settling,
+    silence,
+    subscribers,
 )
 from inbox.services.lifecycle.rerouting import Change, Outcome
 
@@ -82,6 +85,8 @@ def applying(actor: str, *, confirmed: bool = False) -> Iterator[list[str]]:
             effects.append(
                 f"{count} open request{pluralize(count)} of personal agents will be withdrawn."
             )
+        if chosen := [email for email, fields in changed_people.items() if fields & set(CHOICES)]:
+            silence.follow_choices(chosen)
         readdressed = readdressing.supersede_shared(before, after, channels)
         readdressed |= readdressing.revoke_personal(before, changed_people)
         change = Change(
@@ -238,6 +243,11 @@ def _touched(change: Change) -> list[UUID]:
             request__settled_at=None,
         )
         ids.update(by_hand.values_list("request", flat=True))
+        # A request for anyone names nobody, yet may have been pushed to one who has now left.
+        changed = Person.objects.filter(email__in=change.people)
+        if left := [one for one in changed if not subscribers.is_asked_by_default(one, None)]:
+            told = open_requests.filter(assigned=False, deliveries__person__in=left)
+            ids.update(told.values_list("pk", flat=True))
     return sorted(ids)
 
 

@@ -1,17 +1,17 @@
 """Puts messages in the outbox, in the transaction of the change that calls for them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, TextField, Value, When
 
 from inbox.models import Delivery, Person, Request, clock
 from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Config
-from inbox.services.lifecycle import route_copy
+from inbox.services.lifecycle import route_copy, silence
 
 DELIVER_TASK = "askhuman.deliver"
 CALLBACK_CHANNEL = "callback:"
@@ -68,8 +68,8 @@ def priority_of(request: Request) -> Priority:
     return Priority.LOW if request.urgency == "low" else Priority.NORMAL
 
 
-def is_near_deadline(request: Request) -> bool:
-    return request.expires_at is not None and request.expires_at < clock.now() + _NEAR_DEADLINE
+def is_near_deadline(request: Request, at: datetime | None = None) -> bool:
+    return request.is_overdue((at or clock.now()) + _NEAR_DEADLINE)
 
 
 def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
@@ -78,6 +78,12 @@ def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
         prepared.insert(delivery)
         events.queue_task(DELIVER_TASK, delivery.channel)
     return added
+
+
+def supersede(notices: QuerySet[Delivery]) -> None:
+    """Their requests no longer go this way."""
+    notices.update(superseded=True)
+    notices.filter(status="pending").update(status="skipped", due_at=None, finished_at=clock.now())
 
 
 def addressees(
@@ -95,6 +101,10 @@ def addressees(
             yield channel_id, None
 
 
+def pushes(configuration: Config, people: Iterable[Person]) -> list[Addressee]:
+    return [(configuration.push_channel.id, person) for person in people]
+
+
 def notice(request: Request, channel_id: str, person: Person | None) -> Delivery:
     return new_delivery(request, channel_id, NOTICE_PATIENCE, person=person, step=request.step)
 
@@ -103,7 +113,11 @@ def reminders(request: Request) -> Iterator[Delivery]:
     """One for each place that a notice reached, unless the last reminder has yet to go out."""
     reached = Q(status="delivered") | Q(status="skipped", digest_id__isnull=False)
     sent = request.deliveries.filter(reached, kind=Delivery.Kind.NOTICE, superseded=False)
-    first_notices = {(one.channel, one.person_id): one.pk for one in sent.order_by("-created_at")}
+    first_notices = {
+        (one.channel, one.person_id): one.pk
+        for one in sent.select_related("person").order_by("-created_at")
+        if not _is_muted(one)
+    }
     waiting = set(request.deliveries.exclude(due_at=None).values_list("channel", "person"))
     for channel, person_id in first_notices.keys() - waiting:
         yield new_delivery(
@@ -117,6 +131,12 @@ def reminders(request: Request) -> Iterator[Delivery]:
         )
 
 
+def _is_muted(sent: Delivery) -> bool:
+    if sent.person is None or not sent.person.muted:
+        return False
+    return silence.has_muted(sent.person, config.current().channel(sent.channel))
+
+
 def callback(request: Request) -> Delivery:
     channel = CALLBACK_CHANNEL + request.agent.name
     return new_delivery(
@@ -127,10 +147,13 @@ def callback(request: Request) -> Delivery:
 def close(request: Request) -> None:
     """The request has ended: stop asking, and tell the agent if it left an address."""
     if may_have_notices(request):
-        if request.status == "expired":
+        if has_expired := request.status == "expired":
             _record_unheard(request)
         unsent = request.deliveries.filter(status="pending")
-        unsent.update(status="skipped", due_at=None, finished_at=request.settled_at)
+        # Having been held is no failure, unless the request expired meanwhile.
+        held = When(error=silence.HELD, then=Value(EXPIRED_UNSENT if has_expired else ""))
+        error = Case(held, default="error", output_field=TextField())
+        unsent.update(status="skipped", due_at=None, finished_at=request.settled_at, error=error)
         rewrite_notices(request)
     if request.callback_url:
         add([callback(request)])

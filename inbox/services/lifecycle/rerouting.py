@@ -22,7 +22,9 @@ from inbox.services.lifecycle import (
     reading,
     route_copy,
     routing,
+    silence,
     staffing,
+    subscribers,
 )
 from inbox.services.lifecycle.outbox import Addressee
 from inbox.services.lifecycle.route_copy import RouteCopy
@@ -30,7 +32,7 @@ from inbox.services.lifecycle.staffing import StepStaff
 
 Row = TypeVar("Row", Assignment, Delivery, Vote)
 
-_CHANGED_FIELDS = ("route_name", "route", "rule", "assigned", "step", *routing.SCHEDULE_FIELDS)
+_CHANGED_FIELDS = ("route_name", "rule", "assigned", "step", *routing.SCHEDULE_FIELDS)
 _READ_FIELDS = (*_CHANGED_FIELDS, "requested_by", "kind", "urgency", "created_at", "expires_at")
 
 
@@ -79,7 +81,7 @@ def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
     ]
     staff_of = cache(partial(staffing.of, configuration=change.configuration, moment=clock.now()))
     for plan in plans:
-        plan.work_out(staff_of(plan.route, plan.request.requested_by))
+        plan.work_out(staff_of(plan.route, plan.request.requested_by, plan.request.urgency))
     _store(plans)
     return [outcome for plan in plans if (outcome := plan.record())]
 
@@ -111,6 +113,7 @@ class _Plan:
         self.dropped_assignments: list[Assignment] = []
         self.new_notices: list[Delivery] = []
         self.superseded: list[Delivery] = []
+        self.silenced: list[Delivery] = []  # which may be needed now
         self.dropped_votes: list[Vote] = []
 
     @property
@@ -158,7 +161,8 @@ class _Plan:
         self._work_out_notices(staff, asked, [one.person for one in by_hand], newcomers)
         routing.schedule(request, asked, staff)
         remaining = [one for one in self._notices if one not in self.superseded]
-        all_failed = remaining and all(map(reading.has_failed, remaining))
+        self.silenced = [one for one in remaining if one.error in silence.REASONS]
+        all_failed = reading.have_all_failed(request, remaining) and not self.silenced
         if request.next_step_at and all_failed and not self.new_notices:
             request.next_step_at = clock.now()
 
@@ -202,7 +206,7 @@ class _Plan:
         standing: set[Addressee] = set()  # also those to people who are off duty for now
         outdated: set[Addressee] = set()
         for one in staff[: self.request.step + 1]:
-            due |= dict.fromkeys(routing.addressees(configuration, one.step, one.told))
+            due |= dict.fromkeys(routing.told_by(one, configuration))
             standing.update(routing.addressees(configuration, one.step, one.asked))
             if not newcomers.isdisjoint(one.told):
                 # A shared message may be a newcomer's only word of it, so it goes again.
@@ -213,8 +217,17 @@ class _Plan:
             if person:
                 due[channel, person] = None
                 standing.add((channel, person))
+        due |= dict.fromkeys(routing.push_to(by_hand, configuration))
         able = {None, *filter(access.can_answer, asked)}
+        pushable = set(filter(access.can_answer, asked))
+        if not self.request.assigned:
+            pushed = [*staff[0].pushed, *(one.person for one in self._notices if one.person)]
+            pushable.update(
+                one for one in pushed if subscribers.is_asked_by_default(one, self._excluded)
+            )
+        pushes = set(outbox.pushes(configuration, pushable))
         standing = {(channel, person) for channel, person in standing - outdated if person in able}
+        standing |= pushes  # also to someone who has since given up their device
         for notice in self._notices:
             addressee = (notice.channel, notice.person)
             if addressee in standing and not self._may_work_now(notice):
@@ -224,13 +237,13 @@ class _Plan:
         self.new_notices = [
             outbox.notice(self.request, channel, person)
             for channel, person in due
-            if person in able
+            if person in able or (channel, person) in pushes
         ]
 
     def _may_work_now(self, notice: Delivery) -> bool:
         change, person = self._change, notice.person
         is_mended = notice.channel in change.channels or (person and person.email in change.people)
-        return bool(is_mended and notice.error)
+        return bool(is_mended and notice.error and notice.error not in silence.REASONS)
 
     def record(self) -> Outcome | None:
         request, old = self.request, self._old
@@ -267,9 +280,6 @@ def _store(plans: list[_Plan]) -> None:
     Assignment.objects.filter(pk__in=ids(plan.dropped_assignments for plan in plans)).delete()
     Assignment.objects.bulk_create(one for plan in plans for one in plan.new_assignments)
     Vote.objects.filter(pk__in=ids(plan.dropped_votes for plan in plans)).delete()
-    superseded = Delivery.objects.filter(pk__in=ids(plan.superseded for plan in plans))
-    superseded.update(superseded=True)
-    superseded.filter(status="pending").update(
-        status="skipped", due_at=None, finished_at=clock.now()
-    )
+    outbox.supersede(Delivery.objects.filter(pk__in=ids(plan.superseded for plan in plans)))
+    silence.look_again([notice for plan in plans for notice in plan.silenced])
     outbox.add(notice for plan in plans for notice in plan.new_notices)

@@ -74,6 +74,10 @@ class RouteCopy(BaseModel):
     def quorum_for(self, request: Request) -> int:
         return self.quorum if request.kind == "approval" else 1
 
+    def with_notices(self) -> "RouteCopy":
+        """For a request that is pushed to someone, which takes no channel of the route."""
+        return self if self.uses_channels else self.model_copy(update={"once_used_channels": True})
+
     def stored(self) -> str:
         return _stored(self)
 

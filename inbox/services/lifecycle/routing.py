@@ -1,6 +1,6 @@
 """Walks a request along its route: steps, reminders and hand-overs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -13,18 +13,20 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access, outbox, reading, route_copy, settling, staffing
+from inbox.services.lifecycle import access, outbox, reading, route_copy, settling, silence, staffing, subscribers
 from inbox.services.lifecycle.access import Responder
+from inbox.services.lifecycle.hearing import Hearing
 from inbox.services.lifecycle.route_copy import StepCopy
 from inbox.services.lifecycle.staffing import StepStaff
 
 Reason = Assignment.Reason
 
-SCHEDULE_FIELDS = ("unanswerable", "next_step_at", "next_reminder_at")
+SCHEDULE_FIELDS = ("route", "unanswerable", "next_step_at", "next_reminder_at")
 
 
 def staff_of(request: Request, configuration: Config) -> list[StepStaff]:
-    return staffing.of(route_copy.of(request), request.requested_by, configuration, clock.now())
+    route = route_copy.of(request)
+    return staffing.of(route, request.requested_by, request.urgency, configuration, clock.now())
 
 
 def first_to_tell(staff: list[StepStaff], start: int) -> int:
@@ -34,6 +36,8 @@ def first_to_tell(staff: list[StepStaff], start: int) -> int:
 
 def schedule(request: Request, assignees: Iterable[Person], staff: list[StepStaff]) -> None:
     """Set an open request's timers for the step that it is at."""
+    if any(one.pushed for one in staff):
+        request.route = route_copy.of(request).with_notices().stored()
     later = staff[request.step + 1 :]
     later_people = [person for one in later for person in one.asked]
     request.unanswerable = _is_unanswerable(request, assignees, later_people)
@@ -80,8 +84,24 @@ def addressees(
         yield from outbox.addressees(configuration, step.channels, people)
 
 
+def told_by(staff: StepStaff, configuration: Config) -> Iterator[outbox.Addressee]:
+    # A push channel has no destination of its own. With nobody to push to, its failure says so.
+    covered = (configuration.push_channel.id, None) if staff.pushed else None
+    yield from (one for one in addressees(configuration, staff.step, staff.told) if one != covered)
+    yield from outbox.pushes(configuration, staff.pushed)
+
+
+def push_to(people: Sequence[Person], configuration: Config) -> list[outbox.Addressee]:
+    """For those who are given a request by hand."""
+    return outbox.pushes(configuration, subscribers.among(people, configuration))
+
+
 def start_steps(
-    request: Request, first: int, configuration: Config, staff: list[StepStaff]
+    request: Request,
+    first: int,
+    configuration: Config,
+    staff: list[StepStaff],
+    because: Sequence[str] = (),
 ) -> list[Delivery]:
     """Start the request's step, and record those from `first` on that were passed over."""
     assignments = assignments_for(request, staff[first : request.step + 1]).values()
@@ -99,9 +119,11 @@ def start_steps(
             step=request.step + 1,
             channels=current.step.channels,
             people=[person.email for person in current.told],
-            because=[gap for one in staff[first : request.step] for gap in one.gaps],
+            because=[*because, *(gap for one in staff[first : request.step] for gap in one.gaps)],
         )
-    told = addressees(configuration, current.step, current.told)
+    # Those who silenced a step that is passed over still get their notices, to be kept back.
+    started = [one for one in staff[first : request.step] if one.tells_someone] + [current]
+    told = dict.fromkeys(addressee for one in started for addressee in told_by(one, configuration))
     return outbox.add(outbox.notice(request, *addressee) for addressee in told)
 
 
@@ -123,11 +145,17 @@ def _lock_if_due(request_id: UUID, timer: str) -> Request | None:
 @transaction.atomic
 def escalate(request_id: UUID) -> None:
     if request := _lock_if_due(request_id, "next_step_at"):
-        configuration, first = config.current(), request.step + 1
-        staff = staff_of(request, configuration)
-        request.step = first_to_tell(staff, first)
-        start_steps(request, first, configuration, staff)
-        _reschedule(request, staff)
+        _next_step(request)
+
+
+def _next_step(request: Request, because: Sequence[str] = ()) -> None:
+    configuration, first = config.current(), request.step + 1
+    staff = staff_of(request, configuration)
+    request.step = first_to_tell(staff, first)
+    notices = start_steps(request, first, configuration, staff, because)
+    _reschedule(request, staff)
+    if not notices and outbox.may_have_notices(request):
+        keep_heard(request.pk)
 
 
 def escalate_if_unreached(request_id: UUID) -> None:
@@ -137,6 +165,32 @@ def escalate_if_unreached(request_id: UUID) -> None:
         this_step = Request.objects.open().filter(pk=request_id, step=request.step)
         this_step.update(next_step_at=clock.now())
         escalate(request_id)
+    else:
+        keep_heard(request_id)
+
+
+def keep_heard(request_id: UUID) -> None:
+    """If people's choices leave too few told, go on to the next step, or tell them anyway."""
+    notices = Delivery.objects.filter(
+        request=request_id, kind=Delivery.Kind.NOTICE, superseded=False
+    )
+    if not notices.filter(error__in=silence.REASONS).exists():
+        return
+    with transaction.atomic():
+        still_open = Request.objects.open().filter(pk=request_id)
+        request = still_open.select_for_update(no_key=True).first()
+        if request is None or request.is_overdue(clock.now()):
+            return
+        hearing = Hearing(request, list(notices.select_related("person")))
+        if not hearing.is_short:
+            return
+        configuration = config.current()
+        later = staff_of(request, configuration)[request.step + 1 :]
+        if not any(one.tells_someone for one in later):
+            for notice in silence.send_anyway(hearing.needed(), configuration):
+                events.queue_task(outbox.DELIVER_TASK, notice.channel)
+        elif not hearing.can_wait_for_next_step:
+            _next_step(request, hearing.reasons())
 
 
 @transaction.atomic
@@ -163,13 +217,14 @@ def hand_over(request: Request, responder: Responder, to: Person, note: str = ""
         reason = Reason.HANDED
         request.assignments.all().delete()
         personal = request.deliveries.filter(kind=Delivery.Kind.NOTICE, person__isnull=False)
-        personal.exclude(person=to).update(superseded=True)
+        outbox.supersede(personal.exclude(person=to))
     request.assigned = True
     Assignment.objects.create(request=request, person=to, reason=reason, step=request.step)
     request.marks.filter(person=to).delete()  # a snooze would hide it from the one who must act
     everywhere = outbox.addressees(configuration, sorted(route.channels), [to])
     told: list[outbox.Addressee] = [(channel, person) for channel, person in everywhere if person]
     told = told or list(outbox.addressees(configuration, route.steps[request.step].channels, [to]))
+    told += [one for one in push_to([to], configuration) if one not in told]
     outbox.add(outbox.notice(request, *addressee) for addressee in told)
     _reschedule(request, staff_of(request, configuration))
     audit.record(

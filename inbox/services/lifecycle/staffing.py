@@ -5,7 +5,7 @@ from datetime import datetime
 
 from inbox.models import Person
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access
+from inbox.services.lifecycle import access, silence, subscribers
 from inbox.services.lifecycle.route_copy import RouteCopy, StepCopy
 
 _MOST_STAND_INS = 3  # of stand-ins who are themselves away
@@ -16,6 +16,7 @@ class StepStaff:
     step: StepCopy
     asked: list[Person] = field(default_factory=list)  # they may answer
     told: list[Person] = field(default_factory=list)  # those of them who are sent a notice now
+    pushed: list[Person] = field(default_factory=list)  # on their devices, whatever its channels
     off_route: set[Person] = field(default_factory=set)  # the requester, and stand-ins
     gaps: list[str] = field(default_factory=list)  # in words, such as "nobody is on call in ops"
     is_passed_over: bool = False  # it has nobody to tell, and a later step has
@@ -28,9 +29,13 @@ class StepStaff:
 
 
 def of(
-    route: RouteCopy, requester: str | None, configuration: Config, moment: datetime
+    route: RouteCopy,
+    requester: str | None,
+    urgency: str,
+    configuration: Config,
+    moment: datetime,
 ) -> list[StepStaff]:
-    """One for each step. It costs no query on a route that names nobody."""
+    """One for each step. It costs no query if the route names nobody and nobody has push."""
     finder = _Finder(route, requester, configuration, moment)
     staff = [finder.staff_of(step) for step in route.steps]
     later_tells_someone = False
@@ -39,8 +44,32 @@ def of(
             one.is_passed_over = later_tells_someone
             if not later_tells_someone:
                 one.told = one.asked  # better to disturb them than to tell nobody
+        one.pushed = subscribers.among(one.told, configuration)
+        if _note_silence(one, urgency, configuration, moment):
+            one.is_passed_over = later_tells_someone
         later_tells_someone = later_tells_someone or one.tells_someone
+    for index, one in enumerate(staff):
+        if one.step.names_anyone or (index and configuration.push_channel.id not in one.step.channels):
+            continue
+        if route.is_private:
+            one.pushed = [person for earlier in staff[:index] for person in earlier.pushed]
+        else:
+            excluded = requester if route.exclude_requester else None
+            one.pushed = subscribers.asked_by_default(excluded, configuration, moment)
     return staff
+
+
+def _note_silence(staff: StepStaff, urgency: str, configuration: Config, moment: datetime) -> bool:
+    """Says whether all of its people have silenced it. They stay among those who are told."""
+    if not any(map(silence.has_choices, staff.told)):
+        return False
+    channels = list(filter(None, map(configuration.channel, staff.step.channels)))
+    reasons = [
+        silence.in_step(one, channels, is_pushed=one in staff.pushed, moment=moment, urgency=urgency)
+        for one in filter(access.can_answer, staff.told)
+    ]
+    staff.gaps += filter(None, reasons)
+    return all(reasons)
 
 
 class _Finder:

@@ -7,6 +7,7 @@ from django.db.models import Count, Min, Q
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from inbox.services.lifecycle import silence
 from inbox.models import Delivery, Presence, Request, clock
 
 _RECENT_SECONDS = 300
@@ -46,7 +47,7 @@ class Service(Collector):
         by_channel = Delivery.objects.filter(due_at__isnull=False).values("channel")
         rows = by_channel.annotate(
             owed=Count("*"),
-            failing=Count("pk", filter=~Q(error="")),
+            failing=Count("pk", filter=~Q(error__in=("", silence.HELD))),
             due_since=Min("due_at", filter=Q(position=None)),
         )
         owed = {row["channel"]: row["owed"] for row in rows}

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
+from django.template.defaultfilters import pluralize
 from django.utils.text import capfirst
 
 from adapters import registry
@@ -15,7 +16,7 @@ from inbox.models import Contact, Person, Role
 from inbox.pages.admin import editing, listing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
-from inbox.services.accounts import contacts, people
+from inbox.services.accounts import choices, contacts, people
 from inbox.services.accounts.person_schema import MAX_ADDRESS_LENGTH, PersonEntry
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import config_checks
@@ -67,6 +68,12 @@ class PersonForm(PartForm):
 
     def address_fields(self) -> list[forms.BoundField]:
         return [self[kind] for kind in registry.contact_kinds()]
+
+    def reach_in_words(self) -> list[str]:
+        assert self.person
+        count = self.person.devices.count()
+        devices = f"Push is set up on {count} device{pluralize(count)}." if count else "Push is not set up."
+        return [devices, *(choices.in_words(self.person) or ["No quiet hours, and nothing turned off."])]
 
     def part(self) -> object:
         return self.person and people.entry_of(people.find(self.person.email)).model_dump()

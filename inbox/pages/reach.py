@@ -1,0 +1,116 @@
+"""The page on which a person chooses how they are reached, and sets their quiet hours."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.utils.text import capfirst
+from pydantic import ValidationError
+
+from adapters.devices import DEVICE
+from inbox.models import Person, clock
+from inbox.pages.admin import editing, fields
+from inbox.pages.guards import SignedInRequest
+from inbox.services.accounts import people, ways
+from inbox.services.accounts.hours import DAYS, QuietHours
+from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.common.errors import describe
+from inbox.services.configuration import config
+from inbox.services.delivery import channels
+from inbox.services.lifecycle import changes, silence
+
+_FIRST_OFFERED = {"days": DAYS, "from": "22:00", "to": "07:00"}
+_HOURS_FIELDS = ("timezone", "days", "from", "to", "whole_days")
+
+
+def _days_field(label: str) -> forms.Field:
+    choices = [(day, day.capitalize()) for day in DAYS]
+    return forms.MultipleChoiceField(
+        label=label, choices=choices, required=False, widget=_in_order()
+    )
+
+
+def _in_order() -> forms.Widget:
+    return forms.CheckboxSelectMultiple(attrs={"class": "options"})
+
+
+def _offered_ways(person: Person) -> dict[str, str]:
+    """Those that this installation uses, each with what keeps it from reaching them."""
+    configuration = config.current()
+    offered = {}
+    for channel in (configuration.push_channel, *configuration.channels):
+        if channel.enabled and (way := ways.of_type(channel.type)):
+            missing = channels.lacking(channel, person)
+            offered[way] = ways.labels()[way] + (f" (you have no {missing})" if missing else "")
+    return offered
+
+
+class ReachForm(forms.Form):
+    wanted = forms.MultipleChoiceField(label="Send me notices by", required=False, widget=_in_order())
+    has_quiet_hours = forms.BooleanField(
+        label="I have quiet hours",
+        required=False,
+        help_text="Notices wait until they end. Urgent requests do not wait.",
+    )
+    timezone = fields.TimeZoneField(required=False)
+    days = _days_field("Beginning on")
+    whole_days = _days_field("Also quiet all day on")
+
+    def __init__(self, data: QueryDict | None, person: Person) -> None:
+        self._person, offered = person, _offered_ways(person)
+        initial = {
+            **(person.quiet_hours or _FIRST_OFFERED),
+            "has_quiet_hours": bool(person.quiet_hours),
+            "wanted": [way for way in offered if way not in (person.muted or ())],
+        }
+        super().__init__(data, initial=initial)
+        # A way that an admin adds while this page is open was not there to be unticked.
+        self.shown = data.getlist("shown") if data is not None else list(offered)
+        wanted = self.fields["wanted"]
+        assert isinstance(wanted, forms.MultipleChoiceField)
+        wanted.choices = [
+            (way, offered.get(way, label))
+            for way, label in sorted(ways.labels().items(), key=lambda one: one[0] != DEVICE.name)
+            if way in self.shown
+        ]
+        self.fields["from"] = forms.CharField(label="From", required=False)
+        self.fields["to"] = forms.CharField(label="To", required=False)
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        given["quiet_hours"] = None
+        if not given["has_quiet_hours"]:
+            for name in _HOURS_FIELDS:  # they are hidden, so an error there could not be seen
+                self.errors.pop(name, None)
+            return
+        for name in ("from", "to", "timezone"):
+            if given.get(name) == "":
+                self.add_error(name, "This field is required.")
+        if self.errors:
+            return
+        try:
+            given["quiet_hours"] = QuietHours.model_validate({n: given[n] for n in _HOURS_FIELDS})
+        except ValidationError as error:
+            for problem in error.errors():
+                words = capfirst(describe({**problem, "loc": ()}).rstrip("."))
+                self.add_error(str(problem["loc"][0]) if problem["loc"] else None, f"{words}.")
+
+    def entry(self) -> PersonEntry:
+        given: dict[str, Any] = self.cleaned_data
+        off = {*(self._person.muted or ()), *self.shown} - set(given["wanted"])
+        muted = [way for way in ways.labels() if way in off]
+        return PersonEntry(email=self._person.email, muted=muted, quiet_hours=given["quiet_hours"])
+
+
+def page(http: SignedInRequest) -> HttpResponse:
+    person = http.user
+    form = ReachForm(editing.posted(http), person)
+    if form.is_valid():
+        with changes.applying(person.email, confirmed=True):
+            people.save(form.entry(), actor=person.email)
+        messages.success(http, "Saved. It also holds for the requests that are open now.")
+        return redirect("reach")
+    context = {"form": form, "quiet_until": silence.quiet_until(person, clock.now())}
+    return render(http, "personal/reach.html", context, status=422 if form.errors else 200)
