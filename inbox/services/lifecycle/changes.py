@@ -26,6 +26,7 @@ from inbox.models import (
     Request,
     clock,
 )
+from inbox.models.sql import sizes
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import CHOICES
 from inbox.services.common import audit
@@ -214,9 +215,8 @@ def _new_verdicts(before: Config, after: Config) -> dict[UUID, rules.Verdict]:
         return None if len(old) == len(new) and all(map(differences.is_same, old, new)) else new
 
     actions = Request.objects.open().filter(action__isnull=False, fault=None)
-    for pk, agent_name, text in actions.values_list(
-        "pk", "agent__name", Cast("action", TextField())
-    ).iterator(100):
+    rows = actions.values_list("pk", "agent__name", Cast("action", TextField()))
+    for pk, agent_name, text in sizes.scan(rows, sizes.of("action"), by="created_at"):
         with suppress(ValueError):  # a damaged request is named when its next timer fires
             action = json.loads(text)
             if covering := changed_rules(agent_name, action["name"]):
