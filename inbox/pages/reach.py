@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.utils.text import capfirst
 from pydantic import ValidationError
 
-from adapters.devices import DEVICE
 from inbox.models import Person, clock
 from inbox.pages.admin import editing, fields
 from inbox.pages.guards import SignedInRequest
@@ -22,22 +21,17 @@ from inbox.services.delivery import channels
 from inbox.services.lifecycle import changes, silence
 
 _FIRST_OFFERED = {"days": DAYS, "from": "22:00", "to": "07:00"}
+_DAY_CHOICES = [(str(day), day.capitalize()) for day in DAYS]
 _HOURS_FIELDS = ("timezone", "days", "from", "to", "whole_days")
 
 
-def _days_field(label: str) -> forms.Field:
-    choices = [(day, day.capitalize()) for day in DAYS]
-    return forms.MultipleChoiceField(
-        label=label, choices=choices, required=False, widget=_in_order()
-    )
-
-
-def _in_order() -> forms.Widget:
-    return forms.CheckboxSelectMultiple(attrs={"class": "options"})
+def _checkboxes(label: str, choices: list[tuple[str, str]]) -> forms.Field:
+    widget = forms.CheckboxSelectMultiple(attrs={"class": "options"})
+    return forms.MultipleChoiceField(label=label, choices=choices, required=False, widget=widget)
 
 
 def _offered_ways(person: Person) -> dict[str, str]:
-    """Those that this installation uses, each with what keeps it from reaching them."""
+    """The labels of those that this installation uses."""
     configuration = config.current()
     offered = {}
     for channel in (configuration.push_channel, *configuration.channels):
@@ -48,15 +42,14 @@ def _offered_ways(person: Person) -> dict[str, str]:
 
 
 class ReachForm(forms.Form):
-    wanted = forms.MultipleChoiceField(label="Send me notices by", required=False, widget=_in_order())
     has_quiet_hours = forms.BooleanField(
         label="I have quiet hours",
         required=False,
         help_text="Notices wait until they end. Urgent requests do not wait.",
     )
     timezone = fields.TimeZoneField(required=False)
-    days = _days_field("Beginning on")
-    whole_days = _days_field("Also quiet all day on")
+    days = _checkboxes("Beginning on", _DAY_CHOICES)
+    whole_days = _checkboxes("Also quiet all day on", _DAY_CHOICES)
 
     def __init__(self, data: QueryDict | None, person: Person) -> None:
         self._person, offered = person, _offered_ways(person)
@@ -68,13 +61,9 @@ class ReachForm(forms.Form):
         super().__init__(data, initial=initial)
         # A way that an admin adds while this page is open was not there to be unticked.
         self.shown = data.getlist("shown") if data is not None else list(offered)
-        wanted = self.fields["wanted"]
-        assert isinstance(wanted, forms.MultipleChoiceField)
-        wanted.choices = [
-            (way, offered.get(way, label))
-            for way, label in sorted(ways.labels().items(), key=lambda one: one[0] != DEVICE.name)
-            if way in self.shown
-        ]
+        labels = ways.labels() | offered
+        choices = [(way, labels[way]) for way in self.shown if way in labels]
+        self.fields["wanted"] = _checkboxes("Send me notices by", choices)
         self.fields["from"] = forms.CharField(label="From", required=False)
         self.fields["to"] = forms.CharField(label="To", required=False)
 

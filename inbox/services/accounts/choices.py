@@ -15,7 +15,9 @@ def listed() -> dict[int, dict[str, Any]]:
     have_any = Person.objects.exclude(muted=None, quiet_hours=None)
     for pk, muted, quiet_hours in have_any.values_list("pk", "muted", "quiet_hours"):
         given = {"muted": [way for way in muted or () if way in ways.labels()]}
-        found[pk] = {name: one for name, one in {**given, "quiet_hours": quiet_hours}.items() if one}
+        found[pk] = {
+            name: one for name, one in {**given, "quiet_hours": quiet_hours}.items() if one
+        }
     return found
 
 

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from inbox.models import Installation, Person, RotaFeed, Upstream, clock
 from inbox.models import configuration as tables
 from inbox.models.sql import prepared
+from inbox.services.accounts.hours import Hours
 from inbox.services.common import vault
 from inbox.services.configuration import (
     channel_settings,
@@ -23,7 +24,6 @@ from inbox.services.configuration import (
 )
 from inbox.services.configuration.config_schema import Channel, Config, Limit, Route, Rule, Step
 from inbox.services.configuration.differences import Difference
-from inbox.services.accounts.hours import Hours
 from inbox.services.configuration.team_schema import Rota, Team
 
 PartT = TypeVar("PartT")

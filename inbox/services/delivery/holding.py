@@ -15,7 +15,9 @@ from inbox.services.lifecycle import outbox, routing, silence
 
 
 def check(delivery: Delivery) -> None:
-    """For a notice or a reminder. Raises PutAside if its person is not to be sent it now."""
+    """Raises PutAside if its person is not to be sent this notice or reminder now."""
+    if delivery.kind == Delivery.Kind.PERSONAL_LINK:  # they have just asked for it
+        return
     person = delivery.person
     if person and silence.has_choices(person) and _put_aside(delivery, person):
         raise PutAside

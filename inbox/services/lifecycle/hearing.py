@@ -10,7 +10,9 @@ class Hearing:
     def __init__(self, request: Request, notices: list[Delivery]) -> None:
         self._request, self._route = request, route_copy.of(request)
         self._quorum = self._route.quorum_for(request)
-        silenced = [one for one in notices if one.error in silence.REASONS and one.status != "sending"]
+        silenced = [
+            one for one in notices if one.error in silence.REASONS and one.status != "sending"
+        ]
         sent = [one for one in notices if one not in silenced and not reading.has_failed(one)]
         self._told = {one.person_id for one in sent if one.person_id}
         self._told.update(request.votes.values_list("person", flat=True))
@@ -45,7 +47,9 @@ class Hearing:
         if len(self._told | in_time) >= self._quorum:
             return []
         would_do = len(self._told | {one.person_id for one in held}) >= self._quorum
-        return [one for one in (held if would_do else self._kept_back) if one.person_id not in in_time]
+        return [
+            one for one in (held if would_do else self._kept_back) if one.person_id not in in_time
+        ]
 
     def reasons(self) -> list[str]:
         found = {}

@@ -13,7 +13,16 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access, outbox, reading, route_copy, settling, silence, staffing, subscribers
+from inbox.services.lifecycle import (
+    access,
+    outbox,
+    reading,
+    route_copy,
+    settling,
+    silence,
+    staffing,
+    subscribers,
+)
 from inbox.services.lifecycle.access import Responder
 from inbox.services.lifecycle.hearing import Hearing
 from inbox.services.lifecycle.route_copy import StepCopy

@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo
 
 from django.db.models import Q
 
+from adapters import registry
+from adapters.calls import PlacesCalls
 from adapters.devices import DEVICE
 from inbox.models import Delivery, Person, Request, clock
 from inbox.runtime import events
@@ -57,7 +59,8 @@ def in_step(
     """Why they would not hear of a step that has these channels, or nothing."""
     if urgency != "high" and (end := quiet_until(person, moment)):
         zone = person.quiet_hours["timezone"]
-        return f"{person.email} has quiet hours until {end.astimezone(ZoneInfo(zone)):%a %H:%M} ({zone})"
+        local = end.astimezone(ZoneInfo(zone))
+        return f"{person.email} has quiet hours until {local:%a %H:%M} ({zone})"
     muted = [one for one in channels if has_muted(person, one)]
     others = (one for one in channels if one not in muted)
     if not muted or is_pushed or any(_may_reach(one, person) for one in others):
@@ -77,8 +80,9 @@ def send_anyway(notices: Iterable[Delivery], configuration: Config) -> list[Deli
 
     def unwelcomeness(notice: Delivery) -> tuple[bool, bool, bool]:
         channel = configuration.channel(notice.channel)
-        way = channel and ways.of_type(channel.type)
-        return notice.error == MUTED, way == "voice", way != DEVICE.name
+        adapter = channel and registry.find(channel.type)
+        rings = adapter is not None and issubclass(adapter, PlacesCalls)
+        return notice.error == MUTED, rings, channel != configuration.push_channel
 
     chosen: dict[int | None, Delivery] = {}
     for notice in sorted(notices, key=unwelcomeness):

@@ -49,7 +49,9 @@ def of(
             one.is_passed_over = later_tells_someone
         later_tells_someone = later_tells_someone or one.tells_someone
     for index, one in enumerate(staff):
-        if one.step.names_anyone or (index and configuration.push_channel.id not in one.step.channels):
+        if one.step.names_anyone or (
+            index and configuration.push_channel.id not in one.step.channels
+        ):
             continue
         if route.is_private:
             one.pushed = [person for earlier in staff[:index] for person in earlier.pushed]
@@ -65,7 +67,9 @@ def _note_silence(staff: StepStaff, urgency: str, configuration: Config, moment:
         return False
     channels = list(filter(None, map(configuration.channel, staff.step.channels)))
     reasons = [
-        silence.in_step(one, channels, is_pushed=one in staff.pushed, moment=moment, urgency=urgency)
+        silence.in_step(
+            one, channels, is_pushed=one in staff.pushed, moment=moment, urgency=urgency
+        )
         for one in filter(access.can_answer, staff.told)
     ]
     staff.gaps += filter(None, reasons)

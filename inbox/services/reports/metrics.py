@@ -7,8 +7,8 @@ from django.db.models import Count, Min, Q
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from inbox.services.lifecycle import silence
 from inbox.models import Delivery, Presence, Request, clock
+from inbox.services.lifecycle import silence
 
 _RECENT_SECONDS = 300
 

@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
-from django.template.defaultfilters import pluralize
 from django.utils.text import capfirst
 
 from adapters import registry
@@ -70,10 +69,7 @@ class PersonForm(PartForm):
         return [self[kind] for kind in registry.contact_kinds()]
 
     def reach_in_words(self) -> list[str]:
-        assert self.person
-        count = self.person.devices.count()
-        devices = f"Push is set up on {count} device{pluralize(count)}." if count else "Push is not set up."
-        return [devices, *(choices.in_words(self.person) or ["No quiet hours, and nothing turned off."])]
+        return choices.in_words(self.person) if self.person else []
 
     def part(self) -> object:
         return self.person and people.entry_of(people.find(self.person.email)).model_dump()

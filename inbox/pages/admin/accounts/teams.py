@@ -9,9 +9,9 @@ from inbox.models import Agent, RotaFeed, clock
 from inbox.pages.admin import editing, fields, listing
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.guards import SignedInRequest
+from inbox.services.accounts.hours import DAYS, Hours
 from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.configuration import config, config_checks, config_json
-from inbox.services.accounts.hours import DAYS, Hours
 from inbox.services.configuration.team_schema import Rota, Team
 from inbox.services.delivery import advice
 from inbox.services.schemas.errors import InvalidField
