@@ -39,7 +39,7 @@ ALLOWED = [
     (r"api/admin/events", {"admin token"}),
     (r"scim/.*", set()),  # it takes a token of its own
     (r"\^?audit.*", {"auditor", "admin"}),
-    (r"account/(away|colleagues|agents)", {"responder", "admin"}),
+    (r"account/(reach|away|colleagues|agents)", {"responder", "admin"}),
     (r"account/agents/login|v1/logout", set()),  # they take a challenge, and a personal key
     (r"v1/(calls|requests/batch)", ANY_AGENT),
     (r"v1/hooks/<host>", ANY_AGENT),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from inbox.models import Person
@@ -14,15 +15,15 @@ def listed() -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
     have_any = Person.objects.exclude(muted=None, quiet_hours=None)
     for pk, muted, quiet_hours in have_any.values_list("pk", "muted", "quiet_hours"):
-        given = {"muted": [way for way in muted or () if way in ways.labels()]}
-        found[pk] = {
-            name: one for name, one in {**given, "quiet_hours": quiet_hours}.items() if one
-        }
+        known = [way for way in muted or () if way in ways.labels()]
+        given = {"muted": known, "quiet_hours": quiet_hours}
+        found[pk] = {name: value for name, value in given.items() if value}
     return found
 
 
 def in_words(person: Person) -> list[str]:
-    sentences = []
+    count = person.devices.count()
+    sentences = [f"Push is set up on {count or 'no'} device{pluralize(count)}."]
     if person.muted:
         labels = [ways.labels().get(way, way) for way in person.muted]
         sentences.append(f"Turned off: {', '.join(labels)}.")
@@ -32,6 +33,8 @@ def in_words(person: Person) -> list[str]:
         if hours.whole_days:
             spans.append(f"all day {_on(hours.whole_days)}")
         sentences.append(f"Quiet hours: {', and '.join(spans)} ({hours.timezone}).")
+    else:
+        sentences.append("No quiet hours.")
     return sentences
 
 

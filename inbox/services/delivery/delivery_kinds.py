@@ -6,7 +6,7 @@ from datetime import datetime
 from adapters.base import Receipt
 
 # A sender reads what it needs from the database and returns one of these, which runs without a
-# connection. It may raise one of the exceptions below, and either of the two may raise DeliveryError.
+# connection. It may raise an exception below, and either of the two may raise DeliveryError.
 Send = Callable[[], Receipt | None]
 
 

@@ -54,7 +54,7 @@ def reason_for(notice: Delivery, person: Person, channel: Channel | None, urgenc
 
 
 def in_step(
-    person: Person, channels: Sequence[Channel], *, is_pushed: bool, moment: datetime, urgency: str
+    person: Person, channels: Sequence[Channel], moment: datetime, urgency: str, *, is_pushed: bool
 ) -> str:
     """Why they would not hear of a step that has these channels, or nothing."""
     if urgency != "high" and (end := quiet_until(person, moment)):

@@ -49,9 +49,8 @@ def of(
             one.is_passed_over = later_tells_someone
         later_tells_someone = later_tells_someone or one.tells_someone
     for index, one in enumerate(staff):
-        if one.step.names_anyone or (
-            index and configuration.push_channel.id not in one.step.channels
-        ):
+        pushes_to_all = index == 0 or configuration.push_channel.id in one.step.channels
+        if one.step.names_anyone or not pushes_to_all:
             continue
         if route.is_private:
             one.pushed = [person for earlier in staff[:index] for person in earlier.pushed]
@@ -67,9 +66,7 @@ def _note_silence(staff: StepStaff, urgency: str, configuration: Config, moment:
         return False
     channels = list(filter(None, map(configuration.channel, staff.step.channels)))
     reasons = [
-        silence.in_step(
-            one, channels, is_pushed=one in staff.pushed, moment=moment, urgency=urgency
-        )
+        silence.in_step(one, channels, moment, urgency, is_pushed=one in staff.pushed)
         for one in filter(access.can_answer, staff.told)
     ]
     staff.gaps += filter(None, reasons)
