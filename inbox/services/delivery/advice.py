@@ -6,8 +6,9 @@ from functools import cached_property
 from django.db.models import Q
 
 from adapters.contacts import EMAIL
+from adapters.devices import DEVICE
 from askhuman import text
-from inbox.models import Agent, Person, Role, RotaFeed, clock
+from inbox.models import Agent, Device, Person, Role, RotaFeed, clock
 from inbox.models.person import Contact
 from inbox.services.configuration import channel_settings, config_checks
 from inbox.services.configuration.config_schema import (
@@ -118,8 +119,8 @@ class _RouteReview:
 
     def _without_address(self, kind: str, emails: list[str]) -> list[str]:
         if kind not in self._with_address:
-            holders = Contact.objects.filter(kind=kind).values_list("person__email", flat=True)
-            self._with_address[kind] = set(holders)
+            rows = Device.objects if kind == DEVICE.name else Contact.objects.filter(kind=kind)
+            self._with_address[kind] = set(rows.values_list("person__email", flat=True))
         return [email for email in emails if email not in self._with_address[kind]]
 
     def problems(self, route: Route) -> Iterator[str]:
@@ -163,9 +164,10 @@ class _RouteReview:
         if channel_settings.why_broken(channel):
             yield f"uses {channel.id}, which is broken"
             return
-        if not step.names_anyone and not channel_settings.has_destination(channel):
-            yield f"uses {channel.id}, which has no destination of its own, and names nobody"
         kind = channel_settings.contact_kind(channel)
+        # Push goes to whoever is asked, named or not.
+        if not (step.names_anyone or kind == DEVICE or channel_settings.has_destination(channel)):
+            yield f"uses {channel.id}, which has no destination of its own, and names nobody"
         if kind and kind != EMAIL:
             members = sorted(self._able_in([*step.teams, *step.on_call]) - set(step.people))
             if lacking := self._without_address(kind.name, [*step.people, *members]):
