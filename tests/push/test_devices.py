@@ -3,9 +3,10 @@
 import io
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.test import Client
 
-from inbox.models import Device, Person
+from inbox.models import Device, Person, clock
 from inbox.services.accounts import people, sessions
 from inbox.services.common import vault
 from inbox.services.configuration import devices
@@ -100,7 +101,14 @@ def test_another_person_signing_in_stops_the_device(phone, has_lapsed):
     assert not left()
 
 
-def test_signing_in_again_brings_the_details_back(phone, tick):
+def test_a_device_is_signed_in_no_longer_than_its_session(phone):
+    Session.objects.update(expire_date=(soon := clock.after(3600)))
+    phone.post(SUBSCRIBE, {**phone.push.fields, "again": "yes"})
+
+    assert Device.objects.get().signed_in_until == soon
+
+
+def test_signing_in_again_brings_the_details_back(phone):
     Device.objects.update(signed_in_until=phone.device.created_at)
     del phone.cookies["askhuman_session"]
     sign_in(phone)

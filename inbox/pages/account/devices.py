@@ -15,6 +15,7 @@ from adapters.devices import Subscription
 from inbox.models import Device
 from inbox.pages.account import browsers
 from inbox.pages.guards import SignedInRequest, not_auditors, signed_in
+from inbox.services.accounts import sessions
 from inbox.services.common.errors import Forbidden, Invalid
 from inbox.services.configuration import config, devices
 from inbox.services.delivery import pushing
@@ -63,13 +64,13 @@ def subscribe(http: SignedInRequest) -> HttpResponse:
         raise Forbidden("Notifications go to people, and you signed in with an admin token.")
     if not config.current().push_channel.enabled:
         raise Forbidden("An admin has switched push notifications off.")
-    given = http.POST
+    given, session_key = http.POST, http.session.session_key or ""
     device = devices.add(
         http.user,
         Subscription(given.get("endpoint", ""), given.get("p256dh", ""), given.get("auth", "")),
         label=browsers.name(http.headers.get("User-Agent", "")),
-        session_key=http.session.session_key or "",
-        until=http.session.get_expiry_date(),
+        session_key=session_key,
+        until=sessions.runs_out_at(session_key),
     )
     response = JsonResponse({})
     browsers.remember_device(response, device)

@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 from inbox.models import Device, EventType, Person, SignInLink
 from inbox.runtime import events
 from inbox.services.common import audit
+from inbox.services.common.errors import Forbidden
 
 # Keys in a session: how it was made and, for single sign-on, by which issuer.
 METHOD = "sign_in_method"
@@ -59,6 +60,14 @@ def of(person: Person) -> list[Listed]:
 def fingerprint(key: str | None) -> str:
     """Names a session in a table that is exported, where its key would be a way in."""
     return hashlib.sha256((key or "").encode()).hexdigest()
+
+
+def runs_out_at(key: str) -> datetime:
+    """A session's own `get_expiry_date` counts from now, and not from when it was stored."""
+    stored = Session.objects.filter(pk=key).first()
+    if stored is None:
+        raise Forbidden("You have been signed out.")
+    return stored.expire_date
 
 
 def devices_of(keys: Iterable[str | None]) -> QuerySet[Device]:
