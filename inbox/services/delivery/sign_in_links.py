@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db import transaction
 from pydantic import ValidationError
 
+from adapters import registry
 from adapters.base import Note
-from adapters.devices import DEVICE
 from askhuman import wire
 from inbox.models import Delivery, EventType, Person, Request, Role, SignInLink, clock
 from inbox.services.accounts import contacts, people
@@ -129,13 +129,13 @@ def spend(token: str) -> SignInLink:
 
 def _personal_channels() -> Iterator[tuple[str, Channel]]:
     for channel in config.current().channels:
-        # A push notice carries no link that works by itself.
-        if channel.enabled and (field := channels.contact_field(channel)) and field != DEVICE.name:
+        field = channel.enabled and channels.contact_field(channel)
+        if field and registry.adapter_class(channel.type).carries_links:
             yield field, channel
 
 
 def can_send() -> bool:
-    """Whether any channel can reach one person alone."""
+    """Whether any channel can send a link to one person alone."""
     return any(_personal_channels())
 
 
@@ -234,7 +234,7 @@ def _queue(link: SignInLink, channel: Channel) -> None:
 def sender(delivery: Delivery) -> Send:
     adapter = channels.adapter_of(delivery)
     link = _usable(UUID(delivery.payload["link"]))
-    kind = adapter.contact_kind
+    kind = adapter.contact_kind if adapter.carries_links else None
     # The channel may have been given another type since it was chosen.
     if link is None or kind is None or not link.person.is_proved_by(kind.name):
         raise Skip
