@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 # A person's other keys, in the configuration and on their settings page.
-_TAKEN = ("name", "role", "enabled", "teams", "invite", "version", "do")
+_TAKEN = ("name", "role", "enabled", "teams", "invite", "version", "do", "muted", "quiet_hours")
 
 
 @dataclass(frozen=True)

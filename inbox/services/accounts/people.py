@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from adapters import registry
 from inbox.models import EventType, Installation, Key, Person, Role, clock
 from inbox.runtime import events
-from inbox.services.accounts import contacts, keys, sessions
+from inbox.services.accounts import choices, contacts, keys, sessions
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.common import audit, vault
 from inbox.services.common.errors import Conflict, Invalid, NotFound
@@ -34,14 +34,14 @@ def entry_of(person: Person) -> PersonEntry:
 
 def listed() -> list[dict[str, Any]]:
     """Everyone, as the configuration's `people` shows them."""
-    addresses = contacts.by_person()
+    addresses, chosen = contacts.by_person(), choices.listed()
     rows = Person.objects.real().values_list("pk", "email", "name", "role", "is_active")
     entries = []
     for pk, email, name, role, enabled in rows.order_by("email"):
         entry = {"email": email, "name": name, "role": role, "enabled": enabled}
         if not name:
             del entry["name"]
-        entries.append(entry | addresses.get(pk, {}))
+        entries.append(entry | addresses.get(pk, {}) | chosen.get(pk, {}))
     return entries
 
 
@@ -102,6 +102,9 @@ def sync(entries: list[PersonEntry], *, actor: str, saw_everyone: bool = False) 
             person = known.pop(entry.email, None) or _new(entry.email, from_config=True)
             if person.deprovisioned and not saw_everyone:
                 entry = entry.model_copy(update={"enabled": None})
+            if saw_everyone:  # otherwise a person's own choices outlast a file that has none
+                given = {"muted": entry.muted, "quiet_hours": entry.quiet_hours}
+                entry = entry.model_copy(update=given)
             stored = addresses.get(person.pk, {})
             omitted = stored.keys() - entry.addresses.keys()
             if omitted and (saw_everyone or person.from_config):
@@ -121,11 +124,8 @@ def _new(email: str, *, from_config: bool = False) -> Person:
 def _new_fields(person: Person, entry: PersonEntry) -> dict[str, Any]:
     name = entry.name if "name" in entry.model_fields_set else None
     given = {"name": name, "role": entry.role, "is_active": entry.enabled}
-    return {
-        field: value
-        for field, value in given.items()
-        if value is not None and value != getattr(person, field)
-    }
+    given = {field: value for field, value in given.items() if value is not None} | entry.choices
+    return {field: value for field, value in given.items() if value != getattr(person, field)}
 
 
 def _new_addresses(stored: dict[str, str], entry: PersonEntry) -> dict[str, str]:

@@ -12,7 +12,7 @@ from adapters.base import Note
 from inbox.models import Delivery, clock
 from inbox.runtime import events
 from inbox.services.common import throttles
-from inbox.services.delivery import call_pacing, channels
+from inbox.services.delivery import call_pacing, channels, holding
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import outbox, reading, routing
 
@@ -72,6 +72,7 @@ def _answered_lately(delivery: Delivery) -> int:
 
 def sender(digest: Delivery) -> Send:
     adapter = channels.adapter_of(digest)
+    holding.unfold_silenced(digest)
     folded = Delivery.objects.filter(
         digest_id=digest.pk, superseded=False, request__status__in=("pending", "notified")
     )

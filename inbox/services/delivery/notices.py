@@ -11,7 +11,7 @@ from adapters.devices import DEVICE
 from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
-from inbox.services.delivery import call_pacing, channels, digests
+from inbox.services.delivery import call_pacing, channels, digests, holding
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import access, answers, grants, links, outbox, reading, route_copy
 
@@ -35,6 +35,7 @@ def sender(delivery: Delivery) -> Send:
     is_reminder = delivery.kind == Delivery.Kind.REMINDER
     if person and is_reminder and person.email in answers.approvers_of(request):
         raise Skip
+    holding.check(delivery)
     call_pacing.check(delivery, adapter)
     if delivery.kind != Delivery.Kind.PERSONAL_LINK:
         digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
