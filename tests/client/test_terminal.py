@@ -203,7 +203,9 @@ def test_ctrl_c_withdraws_a_gate_whose_context_came_through_a_pipe(engine):
 def test_ctrl_c_reaches_a_terminal_of_tests_that_run_in_the_background(tmp_path):
     before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as a shell leaves it for such a job
     try:
-        terminal = Terminal(sys.executable, "-c", "input('ready')", cwd=tmp_path)
+        # Not `input`, which misses a signal that comes between its prompt and its read.
+        program = "import time; print('ready')\nwhile True: time.sleep(0.01)"
+        terminal = Terminal(sys.executable, "-c", program, cwd=tmp_path)
     finally:
         signal.signal(signal.SIGINT, before)
     with terminal:

@@ -26,6 +26,8 @@ class Caller(httpx.Client):
     @classmethod
     def over_http(cls, url, key, name="", **options):
         headers = {"Authorization": f"Bearer {key}"}
+        # Past its limit, httpx closes idle connections, even one just given to another thread.
+        options.setdefault("limits", httpx.Limits(max_keepalive_connections=None))
         # No TLS on loopback, and loading the certificates is slow.
         caller = cls(base_url=url, headers=headers, timeout=60, verify=False, **options)
         caller.key, caller.name = key, name
