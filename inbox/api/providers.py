@@ -7,8 +7,8 @@ from django.urls import register_converter
 from ninja import Router
 
 from adapters import registry
-from adapters.replies import WebhookCall
-from inbox.services.delivery import channels, webhooks
+from adapters.replies import WebhookCall, WebhookResponse
+from inbox.services.delivery import calls, channels, webhooks
 
 router = Router(tags=["Providers"])
 
@@ -36,11 +36,14 @@ def _call(request: HttpRequest, url: str) -> WebhookCall:
     return WebhookCall(f"{url}?{query}" if query else url, headers, request.body)
 
 
+def _response(response: WebhookResponse) -> HttpResponse:
+    return HttpResponse(response.body, content_type=response.content_type, status=response.status)
+
+
 @router.post("/{webhook_path:path}/{channel_id}", include_in_schema=False)
 def receive_reply(request: HttpRequest, path: str, channel_id: str) -> HttpResponse:
     call = _call(request, channels.webhook_url(path, channel_id))
-    response = webhooks.receive(path, channel_id, call)
-    return HttpResponse(response.body, content_type=response.content_type, status=response.status)
+    return _response(webhooks.receive(path, channel_id, call))
 
 
 @router.post("/{webhook_path:path}/{channel_id}/{uuid:delivery_id}", include_in_schema=False)
@@ -48,5 +51,7 @@ def receive_status(
     request: HttpRequest, path: str, channel_id: str, delivery_id: UUID
 ) -> HttpResponse:
     call = _call(request, f"{channels.webhook_url(path, channel_id)}/{delivery_id}")
+    if calls.are_placed_by(channel_id):
+        return _response(calls.take_turn(path, channel_id, delivery_id, call))
     webhooks.report(path, channel_id, delivery_id, call)
     return HttpResponse(status=204)

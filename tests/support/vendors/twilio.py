@@ -12,12 +12,14 @@ from tests.support.vendors.base import Message, Refused, Vendor, as_json, form_o
 SHARED_NUMBER = "+12025550199"
 
 
-def _refuse(code, status=400):
+def refuse(code, status=400):
     raise Refused(status, {"code": code, "message": "Refused.", "status": status})
 
 
 class Twilio(Vendor):
     """`web` is an HTTP client for the service, and `public_url` is where Twilio thinks it is."""
+
+    resource = "Messages"
 
     def __init__(self, channel_type="sms", **settings):
         super().__init__()
@@ -36,16 +38,19 @@ class Twilio(Vendor):
     def serve(self, call):
         credentials = base64.b64encode(f"{self.sid}:{self.token}".encode()).decode()
         if call.headers["authorization"] != f"Basic {credentials}":
-            _refuse(20003, 401)
-        if call.path != f"/2010-04-01/Accounts/{self.sid}/Messages.json":
-            _refuse(20404, 404)
+            refuse(20003, 401)
+        if call.path != f"/2010-04-01/Accounts/{self.sid}/{self.resource}.json":
+            refuse(20404, 404)
+        return self.create(call)
+
+    def create(self, call):
         form = form_of(call)
         if not re.fullmatch(rf"{self.prefix}\+\d+", form["To"]):
-            _refuse(21211)
+            refuse(21211)
         if self.prefix and "From" in form and not form["From"].startswith(f"{self.prefix}+"):
-            _refuse(21910)
+            refuse(21910)
         if not 1 <= int(form.get("ValidityPeriod", 1)) <= 36_000:
-            _refuse(21652)
+            refuse(21652)
         message = Message(form["To"].removeprefix(self.prefix), _text_of(form))
         message.id = f"SM{secrets.token_hex(16)}"
         self.forms[message.id] = form
@@ -87,12 +92,12 @@ class Twilio(Vendor):
 def _text_of(form):
     if "ContentSid" not in form:
         if utf16(form["Body"]) > 1600:
-            _refuse(21617)
+            refuse(21617)
         return form["Body"]
     variables = json.loads(form["ContentVariables"])
     if "Body" in form or any(re.search(r"^$|[\n\t]| {5}", one) for one in variables.values()):
-        _refuse(21656)
+        refuse(21656)
     text = re.sub(r"\{\{(\d)\}\}", lambda slot: variables[slot[1]], TEMPLATE)
     if utf16(text) > 1024:
-        _refuse(21658)
+        refuse(21658)
     return text
