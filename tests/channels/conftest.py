@@ -21,9 +21,11 @@ from tests.support.programs import eventually
 from tests.support.sinks import HttpSink, MailSink
 from tests.support.vendors.base import Message
 from tests.support.vendors.cards import Discord, Teams
+from tests.support.vendors.ntfy import Ntfy
 from tests.support.vendors.slack import SlackApp, SlackWebhook
 from tests.support.vendors.telegram import Telegram
 from tests.support.vendors.twilio import Twilio
+from tests.support.vendors.voice import Voice
 
 
 class _Mailbox:
@@ -72,6 +74,8 @@ STAND_INS = {
     "sms": Twilio,
     "whatsapp": lambda: Twilio("whatsapp"),
     "whatsapp_template": lambda: Twilio("whatsapp", content_sid="HX1"),
+    "voice": Voice,
+    "apprise": Ntfy,
     "webhook": _Receiver,
 }
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from adapters import content
 from adapters.base import Notice
+from adapters.twilio.voice.script import speakable
 from askhuman import wire
 from inbox.models import Delivery
 from inbox.services.configuration import config
@@ -23,6 +24,17 @@ def action(**arguments):
     return {"kind": "approval", "action": {"name": "shell", "arguments": arguments}}
 
 
+def as_shown(vendor, text):
+    """A call says a few marks in words."""
+    return speakable(text) if vendor.name == "voice" else text
+
+
+def says_where_to_answer(vendor, message):
+    if vendor.name == "voice":
+        return "inbox" in message.text and "/r/" not in message.text
+    return re.search(r"http://testserver/r/[\w-]{36}", message.everything)
+
+
 def test_a_message_shows_the_agent_urgency_deadline_options_and_link(vendor, new_agent, tick):
     request = new_agent("deploy-bot").ask(
         "Which region?", options=["Frankfurt", "Dublin"], urgency="high", context="Both are up."
@@ -30,10 +42,10 @@ def test_a_message_shows_the_agent_urgency_deadline_options_and_link(vendor, new
     tick()
 
     [message] = vendor.messages
-    for words in ("deploy-bot", "Which region?", "Frankfurt", "Dublin", "high", "Both are up."):
+    facts = ["urgent"] if vendor.name == "voice" else ["high", request["expires_at"][11:16]]
+    for words in ("deploy-bot", "Which region?", "Frankfurt", "Dublin", "Both are up.", *facts):
         assert words in message.text
-    assert request["expires_at"][11:16] in message.text
-    assert re.search(r"http://testserver/r/[\w-]{36}", message.everything)
+    assert says_where_to_answer(vendor, message)
     assert Delivery.objects.get().showed_everything
 
 
@@ -43,8 +55,8 @@ def test_markup_is_shown_literally_and_pings_nobody(vendor, new_agent, tick):
     tick()
 
     [message] = vendor.messages
-    assert AWKWARD in message.text
-    assert "<!here> @all_of_you" in message.text
+    assert as_shown(vendor, AWKWARD) in message.text
+    assert as_shown(vendor, "<!here> @all_of_you") in message.text
     assert message.pings == []
     assert "https://example.com" not in message.links
     assert agent.read(request)["deliveries"][0]["status"] == "delivered"
@@ -57,7 +69,7 @@ def test_the_longest_request_fits_and_so_does_its_rewrite(vendor, send, admin, t
     if vendor.name != "webhook":
         assert content.CUT in message.text
         assert not Delivery.objects.get().showed_everything
-    assert "/r/" in message.everything
+    assert says_where_to_answer(vendor, message)
     assert not [label for label in message.buttons if "Approve" in label]
 
     admin.answer(request, approved=False, respondent="<&>" * 66)
@@ -94,7 +106,7 @@ def test_secrets_and_metadata_stay_out(vendor, send, caplog):
         vendor, "Log in with hunter22?", metadata={"trace": "t-98765"}, **action(**arguments)
     )
 
-    assert "********" in message.text
+    assert as_shown(vendor, "********") in message.text
     for secret in ("hunter22", "sk-12345", "t-98765"):
         assert secret not in message.everything + caplog.text
     assert not Delivery.objects.get().showed_everything
@@ -111,7 +123,7 @@ def test_a_link_only_route_sends_no_content(vendor, admin, send, tick):
 
     for message in vendor.messages:
         assert "layoffs" not in message.everything.lower()
-        assert "/r/" in message.everything
+        assert says_where_to_answer(vendor, message)
     assert not Delivery.objects.filter(showed_everything=True).exists()
 
 

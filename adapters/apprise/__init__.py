@@ -1,0 +1,1 @@
+"""Push services, pagers and chats, through the Apprise library."""
