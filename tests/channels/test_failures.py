@@ -56,7 +56,9 @@ def test_an_error_that_quotes_the_call_keeps_no_secret_or_link(vendor, agent, ti
     tick()
 
     kept = Delivery.objects.get().error_detail + health().last_error
-    assert "[hidden]" in kept
+    # A call carries no link, and nothing that Apprise quotes is kept.
+    assert "[hidden]" in kept or vendor.name in ("voice", "apprise")
+    assert "HTTP 400" in kept
     assert not [secret for secret in [*secrets, "a-secret"] if secret in kept]
     assert "testserver" not in json.dumps(agent.read(request))
 
