@@ -26,7 +26,7 @@ from inbox.services.delivery import (
     queues,
     sign_in_links,
 )
-from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
+from inbox.services.delivery.delivery_kinds import NotYet, PutAside, Send, Skip
 from inbox.services.delivery.sender_slots import MAX_IN_FLIGHT, SenderSlots
 from inbox.services.lifecycle import faults, outbox, reading, routing
 
@@ -124,6 +124,8 @@ def _next(channel: str) -> tuple[Delivery, Send] | None:
             return delivery, _SENDERS[delivery.kind](delivery)
         except NotYet as wait:
             _update(delivery, status="pending", due_at=wait.due_at, **untried)
+        except PutAside:
+            continue
         except Skip as skip:
             _finish(delivery, "skipped", error=str(skip) or delivery.error, **untried)
             _escalate_if_unreached(delivery)
