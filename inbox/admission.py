@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from django.conf import settings
-from django.http import parse_cookie
+from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askhuman import wire
@@ -51,7 +51,7 @@ def _credential(scope: Scope, path: str) -> Credential | None:
     scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
     if scheme.lower() == "bearer":
         return Credential("key", secret.strip())
-    cookies = parse_cookie(headers.get(b"cookie", b"").decode("latin-1"))
+    cookies = cookie_parser(headers.get(b"cookie", b"").decode("latin-1"))
     session_key = cookies.get(settings.SESSION_COOKIE_NAME, "")
     return Credential("session", session_key) if session_key.isalnum() else None
 
