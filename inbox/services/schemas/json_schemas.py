@@ -22,7 +22,6 @@ _MAX_BACKTRACKS = 20_000
 _MAX_PATTERN_BYTES = 1024**2
 _MAX_MATCHING_STEPS = 100_000_000
 _MATCHING_SECONDS = 1
-_QUICK_TEXT_LENGTH = 100
 # Each part of a schema may look at, and object to, each part and each character of a value.
 _MAX_COMPARISONS = 500_000
 _MAX_CHARACTER_READS = 200_000_000
@@ -81,18 +80,14 @@ def _validator(schema: dict[str, Any], **keywords: Any) -> Any:
     )
 
 
-@lru_cache(maxsize=128)
-def _matcher(pattern: str) -> Any:
+def _compiled(pattern: str) -> Any:
     with threads.giving_way():
         return _validator({"pattern": pattern})
 
 
-def _mismatch(pattern: str, text: str) -> Any:
-    matcher = _matcher(pattern)
-    if len(text) < _QUICK_TEXT_LENGTH:
-        return next(matcher.iter_errors(text), None)
-    with threads.giving_way():
-        return next(matcher.iter_errors(text), None)
+# Each may take over a megabyte. Agents' patterns cannot push out those of the rules.
+_admins_matcher = lru_cache(maxsize=128)(_compiled)
+_agents_matcher = lru_cache(maxsize=16)(_compiled)
 
 
 class _Matching:
@@ -118,7 +113,9 @@ class _Matching:
     def _check(self, schema: dict[str, Any], text: str) -> None:
         pattern, in_time = schema["pattern"], thread_time() < self._deadline
         if in_time and schema_limits.matching_steps(pattern, text) <= _MAX_MATCHING_STEPS:
-            error = _mismatch(pattern, text)
+            matcher = _agents_matcher(pattern)
+            with threads.giving_way():
+                error = next(matcher.iter_errors(text), None)
             if error is None:
                 return
             if not _ran_out(error):
@@ -163,7 +160,7 @@ def check_schema(schema: dict[str, Any], name: str) -> None:
     expansion = schema_limits.Expansion(schema, name)
     for pattern, path in expansion.patterns.items():
         try:
-            _matcher(pattern)
+            _compiled(pattern)
         except ValueError:
             raise InvalidField(path, "this is not a usable regular expression.") from None
     try:
@@ -193,7 +190,7 @@ def check_form(schema: dict[str, Any]) -> None:
 
 def search(pattern: str, text: str) -> bool | None:
     """Whether an admin's pattern is found in the text. None if that would take too long."""
-    error = _mismatch(pattern, text)
+    error = next(_admins_matcher(pattern).iter_errors(text), None)
     return None if error and _ran_out(error) else error is None
 
 
