@@ -13,7 +13,7 @@ from adapters import registry
 from askhuman import wire
 from inbox.models import Assignment, Delivery, Event, EventType, Presence, Request, clock
 from inbox.services.common import audit
-from inbox.services.lifecycle import access
+from inbox.services.lifecycle import access, silence
 
 _MOST_LINES = 200
 _SOURCES = {
@@ -166,6 +166,8 @@ def _delivery_line(delivery: Delivery, digest: Delivery | None, with_provider_er
     if delivery.person:
         where = f"to {delivery.person.email} {where}"
     note = " ".join(_errors(delivery, with_provider_errors))
+    if silence.was_sent_anyway(delivery) and not note:
+        note = "It goes in spite of their choices, since too few others could be told."
     words, tone = _delivery_state(delivery, digest)
     at = delivery.finished_at or delivery.created_at
     icon = "alert" if tone else "send"
@@ -177,6 +179,10 @@ def _delivery_state(delivery: Delivery, digest: Delivery | None) -> tuple[str, s
     tone = "error" if delivery.error else ""
     if delivery.superseded and delivery.status == "skipped" and not delivery.digest_id:
         return "was not sent, since the route changed", ""
+    if delivery.error == silence.HELD and delivery.due_at:
+        return "is waiting", ""
+    if delivery.error in silence.REASONS:
+        return "was not sent", ""
     if digest and digest.status in ("pending", "sending"):
         return "is waiting for a digest", tone
     # A digest's row is deleted some weeks after it has ended.

@@ -17,7 +17,7 @@ from inbox.services.common import audit
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import channel_settings, revisions
 from inbox.services.configuration.config_schema import Config
-from inbox.services.lifecycle import access, outbox, route_copy, settling
+from inbox.services.lifecycle import access, outbox, route_copy, routing, settling
 from inbox.services.lifecycle.access import Responder
 from inbox.services.lifecycle.route_copy import StepCopy
 
@@ -152,10 +152,13 @@ def return_to(person: Person, request: Request, configuration: Config) -> list[D
         request=request, person=person, reason=Assignment.Reason.HANDED, step=request.step
     )
     step = route_copy.of(request).steps[request.step]
-    return outbox.add(
-        outbox.notice(request, channel_id, _addressee(to, channel_id, step, configuration))
+    told = [
+        (channel_id, _addressee(to, channel_id, step, configuration))
         for channel_id, to in outbox.addressees(configuration, step.channels, [person])
-    )
+        if channel_id != configuration.push_channel.id
+    ]
+    told += routing.push_to([person], configuration)
+    return outbox.add(outbox.notice(request, *addressee) for addressee in told)
 
 
 def _addressee(
