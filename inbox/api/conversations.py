@@ -53,13 +53,17 @@ register_converter(_AnyText, "any_text")
     openapi_extra=OPTIONAL_WITHDRAWAL,
 )
 def cancel_conversation(request: AgentCall, name: QueryText) -> HttpResponse:
-    """Withdraw all of a conversation's open requests, and give those that this call withdrew."""
+    """Withdraw all of a conversation's open requests, and give those that this call withdrew.
+
+    Of more than 2 MB it gives the latest. `next_cursor` then leads to the earlier ones, in the
+    list of this conversation's cancelled requests.
+    """
     reason = withdrawal_reason(request)
     cancelled = writing.withdraw(conversations.named(request.auth, name), reason)
-    for asked in cancelled:
+    for asked in cancelled.items:
         presence.note_read(asked)
-    items = list(map(reading.to_wire, cancelled))
-    return JsonResponse(wire.RequestPage(items=items, next_cursor=None))
+    items = list(map(reading.to_wire, cancelled.items))
+    return JsonResponse(wire.RequestPage(items=items, next_cursor=cancelled.next_cursor))
 
 
 @agent_router.get("/conversations/{any_text:name}/cancel", include_in_schema=False)
@@ -138,7 +142,7 @@ def follow_conversation(
 ) -> HttpResponse:
     """Both sides' messages after a sequence number, as soon as there is one."""
     followed = conversations.named(conversations.existing_agent(agent), conversation)
-    found = list(followed.messages.filter(sequence__gt=after).order_by("sequence")[:limit])
+    found = messages.first_of(followed.messages.filter(sequence__gt=after), limit)
     change = events.message_change(followed.agent.pk, conversation)
     pending = None if found else Pending(change, seconds)
     return JsonResponse(messages.wire_batch(found, after), pending=pending)

@@ -1,35 +1,48 @@
 """People write in a conversation or end it, and agents withdraw from one."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal
 
 from django.db import transaction
 
 from inbox.models import EventType, Message, Request
+from inbox.models.sql import sizes
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
 from inbox.services.conversations import conversations, messages
 from inbox.services.conversations.conversations import Conversation
-from inbox.services.lifecycle import access, settling
+from inbox.services.lifecycle import access, reading, settling
 from inbox.services.lifecycle.access import Responder
 
-
-def withdraw(conversation: Conversation, reason: str) -> list[Request]:
-    """The agent cancels all of its open requests. Gives those that it cancelled."""
-    open_requests = list(
-        conversation.requests.open().select_related("agent").order_by("created_at")
-    )
-    return _cancel(open_requests, "agent", audit.agent_actor(conversation.agent), reason)
+_ENVELOPE_BYTES = 500  # the other fields of a request, as an agent is sent it
+_TEXTS = ("question", "context", "options", "metadata", "action", "form")
 
 
-def _cancel(
-    requests: list[Request], by: Literal["agent", "person"], actor: str, reason: str
-) -> list[Request]:
-    cancelled = []
-    for request in requests:
-        with suppress(settling.Ended):
-            cancelled.append(settling.cancel(request, by=by, actor=actor, reason=reason))
-    return cancelled
+def withdraw(conversation: Conversation, reason: str) -> reading.Page[Request]:
+    """The agent cancels all of its open requests. Gives the latest that it cancelled, oldest first.
+
+    If they are more than a batch, the cursor leads on through the agent's list of requests.
+    """
+    actor = audit.agent_actor(conversation.agent)
+    cancelled = [
+        (one.pk, vars(one)["stored_bytes"] + len(reason) + _ENVELOPE_BYTES)
+        for one in _open(conversation)
+        if settling.try_cancel(one, by="agent", actor=actor, reason=reason)
+    ]
+    cancelled.reverse()
+    count = sizes.count_fitting(size for _, size in cancelled)
+    whole = Request.objects.whole().filter(pk__in=[pk for pk, _ in cancelled[:count]])
+    latest = list(whole.order_by("created_at", "pk"))
+    is_cut = count < len(cancelled)
+    cursor = reading.cursor_at(latest[0].created_at, latest[0].pk) if is_cut else None
+    return reading.Page(latest, cursor)
+
+
+def _open(conversation: Conversation) -> Iterator[Request]:
+    """Oldest first, with the `stored_bytes` of their texts in place of the texts."""
+    light = conversation.requests.open().select_related("agent").defer(*_TEXTS)
+    measured = light.annotate(stored_bytes=sizes.of(*_TEXTS))
+    return sizes.scan(measured, sizes.of("route"), by="created_at")
 
 
 def write(
@@ -67,7 +80,7 @@ def write(
                 source=writer.source,
             )
         if is_new and ends:
-            _cancel(_theirs_to_end(conversation, writer), "person", writer.actor, _reason(message))
+            _dismiss(conversation, writer, _reason(message))
     return message, is_new
 
 
@@ -92,14 +105,12 @@ def _address(message: Message, conversation: Conversation) -> None:
     message.public = bool(before and before.public and message.about_id is None)
 
 
-def _theirs_to_end(conversation: Conversation, writer: Responder) -> list[Request]:
+def _dismiss(conversation: Conversation, writer: Responder, reason: str) -> None:
     """Ending is no way round a route: it dismisses only what its writer could have answered."""
-    theirs = []
-    for request in conversation.requests.open().select_related("agent").order_by("created_at"):
+    for request in _open(conversation):
         with suppress(Forbidden):
             access.check_may_answer(request, writer)
-            theirs.append(request)
-    return theirs
+            settling.try_cancel(request, by="person", actor=writer.actor, reason=reason)
 
 
 def _reason(ending: Message) -> str:
