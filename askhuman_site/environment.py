@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from filelock import FileLock
 
 from askhuman.datadir import DataDir
+from askhuman_site import sqlite_writers
 
 _MIN_SECRET_KEY_LENGTH = 16
 
@@ -94,6 +95,7 @@ def database(data_dir: DataDir) -> dict[str, Any]:
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
                 # Takes the write lock up front, which stands in for PostgreSQL's row locks.
                 "transaction_mode": "IMMEDIATE",
+                "factory": sqlite_writers.Connection,
                 "timeout": 15,
             },
         }
