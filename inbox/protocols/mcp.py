@@ -11,8 +11,9 @@ from askhuman.tools.intents import Ask, Cancel, Read, intent_of
 from askhuman.tools.mcp import Context, new_server
 from askhuman.tools.results import error_result, result_for
 from inbox.models import Agent, Request
+from inbox.protocols import endpoint
 from inbox.protocols.oauth.caller import mcp_agent
-from inbox.runtime import threads, waiting
+from inbox.runtime import callers, capacity, threads, waiting
 from inbox.services.common import audit
 from inbox.services.common.errors import (
     DATABASE_FAILURES,
@@ -24,7 +25,6 @@ from inbox.services.common.errors import (
 from inbox.services.configuration import config
 from inbox.services.intake import asking
 from inbox.services.lifecycle import presence, reading, settling
-from inbox.services.schemas import json_input
 
 _Step = tuple[wire.JsonObject, waiting.Pending | None]
 
@@ -32,10 +32,15 @@ _Step = tuple[wire.JsonObject, waiting.Pending | None]
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["path"].removeprefix(scope["root_path"]).strip("/") != "mcp":
         raise NotFound("MCP is served at /mcp, over Streamable HTTP.")
+    with callers.doing(writes=False):  # every call is a POST, and the tool says which write
+        await _serve(scope, receive, send)
+
+
+async def _serve(scope: Scope, receive: Receive, send: Send) -> None:
     # A browser never adds a bearer key by itself, so Host and Origin need no check.
     await threads.quick.run(mcp_agent, scope)
     if scope["method"] == "POST":
-        json_input.parse(scope["body"])
+        await endpoint.json_body(scope)
     # A manager must be running to serve, and costs little, so each call has its own.
     manager = StreamableHTTPSessionManager(
         _server, stateless=True, json_response=True, json_cancel_on_disconnect=True
@@ -52,8 +57,12 @@ def _agent_of(context: Context) -> Agent:
 
 async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> wire.JsonObject:
     try:
-        step = partial(_carry_out, context, intent_of(name, arguments))
-        result, _ = await waiting.room.read_when_ready(step, lambda outcome: outcome[1])
+        intent = await threads.quick.run(intent_of, name, arguments)
+        step = partial(_carry_out, context, intent)
+        with callers.doing(writes=not isinstance(intent, Read)):
+            result, _ = await waiting.room.read_when_ready(step, lambda outcome: outcome[1])
+    except capacity.NoRoom as refusal:
+        return error_result(str(refusal))
     except (AskHumanError, Refusal) as error:
         return error_result(error.detail)
     except DATABASE_FAILURES:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
@@ -23,7 +23,7 @@ from askhuman import tracing, wire
 from inbox.models import Request
 from inbox.protocols.a2a import questions, tasks
 from inbox.protocols.a2a.caller import Caller
-from inbox.runtime import threads, waiting
+from inbox.runtime import callers, capacity, threads, waiting
 from inbox.services.common import audit
 from inbox.services.common.errors import DATABASE_FAILURES, DatabaseAway, NotFound, Refusal
 from inbox.services.lifecycle import paging, presence, settling
@@ -88,16 +88,16 @@ class Call:
             return self._told(await pool.run(questions.ask, self.caller, sent, self.params, trace))
 
     async def get(self, task_id: str) -> Task:
-        with self.errors_translated():
+        with self.errors_translated(), callers.doing(writes=False):
             asked = await threads.quick.run(self.caller.read, task_id)
             if asked.is_open:
                 presence.note_waiting(asked.pk, _POLL_GAP_SECONDS)
             return self._told(asked)
 
     async def outcome(self, task: Task) -> Task:
-        """The task once it has ended, or as it stands if the server is stopping."""
+        """The task once it has ended, or as it stands if the server is stopping or full."""
         self.is_waiting = True
-        with self.errors_translated():
+        with self.errors_translated(), suppress(capacity.NoRoom), callers.doing(writes=False):
             while task.status.state == TaskState.TASK_STATE_WORKING and not waiting.room.closing:
                 read = partial(self._read_for_wait, task.id)
                 asked, _ = await waiting.room.read_when_ready(read, lambda result: result[1])

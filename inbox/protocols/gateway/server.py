@@ -15,10 +15,11 @@ from askhuman.gateway.gate import Gate
 from askhuman.gateway.messages import Call, Malformed
 from askhuman.wire import JsonObject
 from inbox.models import Agent
+from inbox.protocols import endpoint
 from inbox.protocols.gateway.relay import Host, Relay
 from inbox.protocols.gateway.upstream import EVENTS
 from inbox.protocols.oauth.caller import mcp_agent
-from inbox.runtime import threads, waiting
+from inbox.runtime import capacity, threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.common import vault
 from inbox.services.common.errors import (
@@ -31,7 +32,6 @@ from inbox.services.common.errors import (
 )
 from inbox.services.configuration import config, upstreams
 from inbox.services.configuration.upstreams import Upstream
-from inbox.services.schemas import json_input
 
 _METHODS = ("POST", "GET", "DELETE")
 _RECHECK_SECONDS = 15
@@ -83,7 +83,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     relay = Relay(gate, settings, agent, caller, headers, host)
     message = None
     try:
-        message = _message(scope["body"]) if scope["method"] == "POST" else None
+        message = await _message(scope) if scope["method"] == "POST" else None
         method = message.get("method") if message else None
         call = Call.of(message) if message and method == messages.CALL else None
     except Malformed as problem:
@@ -101,9 +101,9 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     return await host.end(503)  # if nothing else has ended it
 
 
-def _message(body: bytes) -> JsonObject:
+async def _message(scope: Scope) -> JsonObject:
     try:
-        return messages.checked(json_input.parse(body))
+        return messages.checked(await endpoint.json_body(scope))
     except Invalid as error:
         raise Malformed(error.detail, types.PARSE_ERROR) from None
 
@@ -131,5 +131,5 @@ async def _loss_of_access(caller: Callable[[], Agent]) -> None:
     pending = waiting.Pending(Change("access"), float("inf"), _RECHECK_SECONDS)
     try:
         await waiting.room.read_when_ready(caller, lambda _: pending)
-    except (Refusal, *DATABASE_FAILURES):
+    except (Refusal, capacity.NoRoom, *DATABASE_FAILURES):
         return

@@ -103,11 +103,15 @@ def new_request(
     return request
 
 
-def _check(agent: Agent, question: wire.Question) -> None:
+def check_schemas(question: wire.Question) -> None:
     if question.form is not None:
         json_schemas.check_form(question.form)
     if question.action and (schema := question.action.json_schema) is not None:
         check_action_schema(schema)
+
+
+def _check(agent: Agent, question: wire.Question) -> None:
+    check_schemas(question)
     if url := question.callback_url:
         batching.once(lambda: callbacks.check_allowed(agent, url), ("callback", url))
 

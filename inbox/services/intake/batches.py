@@ -1,6 +1,7 @@
 """Takes many questions in at once: in order, each as if it came alone, and all or nothing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import IntegrityError
@@ -22,6 +23,10 @@ def ask(
         raise Invalid(
             f"items: this agent may ask {settings.RATE_LIMIT} a minute, so send smaller batches."
         )
+    # Schemas may be slow to check, so that is done before any lock is held, and remembered.
+    with suppress(Refusal):  # it is raised again in its item's turn
+        for item in items:
+            asking.check_schemas(item)
     try:
         return _ask(agent, items, trace)
     except IntegrityError:
