@@ -1,1 +1,1 @@
-"""Email, by SMTP."""
+"""Email: sent by SMTP, with replies and bounces read over IMAP."""

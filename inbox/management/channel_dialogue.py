@@ -85,6 +85,8 @@ def _choose_name(channel_type: str) -> tuple[str, Channel | None]:
 
 def _fill(channel_type: str, settings: dict[str, Any], fields: list[forms.Field]) -> None:
     for field in fields:
+        if not channel_fields.matters(channel_type, field, settings):
+            continue
         print(f"\n{field.description}".rstrip(" "), end="\n" if field.description else "")
         choices = "/".join(label for _, label in field.choices)
         note = choices or ("" if field.required else "optional")

@@ -69,7 +69,7 @@ def test_signing_in_over_tls(
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
     if trusted:
-        monkeypatch.setattr(smtp, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+        monkeypatch.setattr(smtp, "tls", lambda: ssl.create_default_context(cafile=certificate))
     mail = MailSink(
         auth_require_tls=security == "starttls",
         authenticator=lambda *call: AuthResult(

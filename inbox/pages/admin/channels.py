@@ -69,7 +69,11 @@ class ChannelForm(PartForm):
         for field in self.described:
             shown = channel_fields.text_of(field, self.settings)
             secret = channel_fields.is_secret(channel_type, field)
-            self.fields[self.field_at(field.name)] = _form_field(field, shown, secret=secret)
+            made = self.fields[self.field_at(field.name)] = _form_field(field, shown, secret=secret)
+            condition = channel_fields.condition_of(channel_type, field)
+            if condition and field.name not in self.settings:
+                made.widget.attrs["data-only-with"] = self.field_at(condition.name)
+                made.widget.attrs["data-values"] = " ".join(condition.values)
 
     def field_at(self, name: str) -> str:
         return f"settings-{name}"

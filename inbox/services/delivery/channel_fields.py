@@ -6,7 +6,7 @@ from typing import Any
 
 from adapters import registry
 from adapters.base import Secret, SetupStep
-from adapters.replies import TakesWebhooks
+from adapters.replies import OnlyWith, TakesWebhooks
 from askhuman import forms
 from inbox.services.configuration import channel_settings, config
 from inbox.services.delivery import channels
@@ -32,6 +32,23 @@ def fields_of(channel_type: str) -> list[forms.Field]:
 
 def is_secret(channel_type: str, field: forms.Field) -> bool:
     return field.name in channel_settings.model_of(channel_type).marked(Secret)
+
+
+def condition_of(channel_type: str, field: forms.Field) -> OnlyWith | None:
+    """What another setting must be for this one to matter."""
+    for name, info in channel_settings.model_of(channel_type).model_fields.items():
+        if field.name == (info.alias or name):
+            return next((mark for mark in info.metadata if isinstance(mark, OnlyWith)), None)
+    return None
+
+
+def matters(channel_type: str, field: forms.Field, settings: dict[str, Any]) -> bool:
+    """One that has a value always does, so that it can be seen and cleared."""
+    if field.name in settings or not (condition := condition_of(channel_type, field)):
+        return True
+    other = next(one for one in fields_of(channel_type) if one.name == condition.name)
+    value = text_of(other, settings)
+    return channel_settings.is_reference(value) or condition.holds_for(value)
 
 
 def example_of(field: forms.Field) -> str:

@@ -11,6 +11,21 @@ document
 for (const picker of document.querySelectorAll(".picker")) startPicker(picker);
 startTimeZones();
 
+// A setting is hidden until the one that it depends on makes it matter, unless it holds something.
+for (const control of document.querySelectorAll("[data-only-with]")) {
+  const other = control.form.elements[control.dataset.onlyWith];
+  const values = control.dataset.values.split(" ").filter(Boolean);
+  const follow = () => {
+    const value = other.value.trim();
+    const fits = values.length ? values.includes(value) || value.startsWith("env:") : value;
+    const mustShow = isEdited(control) || control.ariaInvalid === "true";
+    control.closest(".field").hidden = !(fits || mustShow);
+  };
+  other.addEventListener("input", follow);
+  addEventListener("pageshow", () => setTimeout(follow));
+  follow();
+}
+
 // Enter there asks to be shown, not to save.
 document.getElementById("preview")?.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.defaultPrevented || !event.target.matches("input")) return;

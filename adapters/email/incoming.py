@@ -1,0 +1,250 @@
+"""Reads one mail from the mailbox as a person's reply, a bounce, or neither."""
+
+import email
+import email.policy
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from email.message import EmailMessage, Message
+from email.parser import HeaderParser
+from email.utils import getaddresses
+
+import idna
+
+from adapters.base import DeliveryError
+from adapters.email import authentication, ids, quoting
+from adapters.email.settings import EmailSettings, bare
+from adapters.replies import Incoming
+
+_MOST_CHARACTERS = 400_000  # of a body; our own longest mail, quoted, is well within it
+_ADDRESS = re.compile(r"[^\s\0-\x1f@<>\"(),;:\\\ufffd]{1,64}@[\w.-]{1,189}")
+_AUTOMATIC_HEADERS = (
+    "X-Autoreply",
+    "X-Autorespond",
+    "X-MS-Exchange-Inbox-Rules-Loop",
+    "X-MS-Exchange-Generated-Message-Source",
+)
+_AUTOMATIC_SUBJECT = re.compile(
+    r"\W*(auto(matic)?[ -]?(reply|response)|auto:|autosvar|out of (the )?office|abwesen"
+    r"|automatische? antw|réponse automatique|respuesta automática|risposta automatica"
+    r"|resposta automática|automatiskt? svar|автоматический ответ|自動応答|自动答复|自动回复)",
+    re.IGNORECASE,
+)
+_FORWARD_PREFIX = re.compile(
+    r"\b(fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|ilt|továbbítás|пересл|转发|轉寄|転送|전달)\s*[:\uff1a]",
+    re.IGNORECASE,
+)
+_TOO_LARGE = "Nothing was recorded, since the reply is too large. Send it again with no files."
+_FORWARDED = "Nothing was recorded, since that was a forward or a copy. Reply to this email alone."
+_INTERLEAVED = "Nothing was recorded. Write your answer at the top, above the quoted text."
+
+
+@dataclass(frozen=True)
+class Reply:
+    incoming: Incoming
+    subject: str  # as our own mail had it
+    message_id: str  # empty if it has none that can be repeated
+
+
+@dataclass(frozen=True)
+class Bounce:
+    delivery_id: str
+    error: DeliveryError
+
+
+def headers_of(raw: bytes) -> Message:
+    return HeaderParser().parsestr(raw.decode(errors="replace"))
+
+
+def is_report(headers: Message) -> bool:
+    return headers.get_content_type() == "multipart/report" or "X-Failed-Recipients" in headers
+
+
+def answered_id(headers: Message) -> str | None:
+    """The delivery that this mail replies to."""
+    return ids.last_in(f"{headers.get('References', '')} {headers.get('In-Reply-To', '')}")
+
+
+def is_automatic(headers: Message) -> bool:
+    """RFC 3834, and the ways of those who do not follow it."""
+
+    def word(name: str) -> str:
+        return re.split(r"[;(]", headers.get(name, ""))[0].strip().lower()
+
+    return bool(
+        word("Auto-Submitted") not in ("", "no")
+        or word("Precedence") in ("bulk", "junk", "list", "auto_reply")
+        or word("Return-Path") == "<>"
+        or word("X-Auto-Response-Suppress") == "all"
+        or any(name in headers for name in _AUTOMATIC_HEADERS)
+        or _AUTOMATIC_SUBJECT.match(_subject(headers))
+    )
+
+
+def reply(headers: Message, raw: bytes | None, settings: EmailSettings) -> Reply | None:
+    """`raw` is the whole mail, or None if it is too large. Raises ValueError if it is broken."""
+    delivery_id, senders = answered_id(headers), _addresses(headers, "From")
+    assert delivery_id
+    if len(senders) != 1 or not _ADDRESS.fullmatch(sender := senders[0]):
+        raise ValueError("it has no single From address")
+    message = None if raw is None else _parsed(raw)
+    if message and _holds(message, "text/vnd.google.email-reaction+json"):
+        return None
+    prefixes, bracket, rest = _subject(headers).partition("[")
+    text, problem = "", ""
+    if message is None:
+        problem = _TOO_LARGE
+    elif _is_forward(headers, message, prefixes, settings):
+        problem = _FORWARDED
+    else:
+        try:
+            text = quoting.new_text(
+                _body(message), our_address=settings.reply_address, our_subject=bracket + rest[:30]
+            )
+        except quoting.Interleaved:
+            problem = _INTERLEAVED
+    # A delegate may send on someone's behalf, and is not that person.
+    is_own = _addresses(headers, "Sender") in ([], [sender])
+    message_id = headers.get("Message-ID", "").strip()
+    identity = f"{sender} {message_id or headers.items()}"
+    incoming = Incoming(
+        hashlib.sha256(identity.encode()).hexdigest(),
+        delivery_id,
+        sender,
+        text,
+        typed=True,
+        authenticated=is_own
+        and authentication.is_authenticated(headers, sender, settings.receiver),
+        problem=problem,
+    )
+    is_plain = re.fullmatch(r"<[\w.+=$%/-]{1,200}@[\w.-]{1,200}>", message_id, re.ASCII)
+    subject = bracket + rest or prefixes
+    return Reply(_with_unicode_domain(incoming), subject, message_id if is_plain else "")
+
+
+def _with_unicode_domain(incoming: Incoming) -> Incoming:
+    """A person's address may be stored as `a@bücher.example`."""
+    user, _, domain = incoming.sender.rpartition("@")
+    with suppress(UnicodeError):
+        if (readable := idna.decode(domain)) != domain:
+            return replace(incoming, other_forms=(replace(incoming, sender=f"{user}@{readable}"),))
+    return incoming
+
+
+def _parsed(raw: bytes) -> EmailMessage:
+    return email.message_from_bytes(raw, policy=email.policy.default)
+
+
+def _holds(message: Message, content_type: str) -> bool:
+    return any(part.get_content_type() == content_type for part in message.walk())
+
+
+def _subject(headers: Message) -> str:
+    encoded = " ".join(headers.get("Subject", "").split())[:2000]
+    return " ".join(str(email.policy.default.header_factory("Subject", encoded)).split())
+
+
+def _addresses(headers: Message, name: str) -> list[str]:
+    return [address.lower() for _, address in getaddresses(headers.get_all(name, []))]
+
+
+def _is_forward(headers: Message, message: Message, prefixes: str, settings: EmailSettings) -> bool:
+    """Words that are meant for a colleague, with us in copy, are no answer either."""
+    us = settings.reply_address
+    return bool(
+        _FORWARD_PREFIX.search(prefixes)
+        or "Resent-From" in headers
+        or "X-Forwarded-Message-Id" in headers
+        or _holds(message, "message/rfc822")
+        or (us in _addresses(headers, "Cc") and us not in _addresses(headers, "To"))
+    )
+
+
+def _body(message: EmailMessage) -> str:
+    part = message.get_body(("plain", "html"))
+    if part is None:
+        if message.get_content_maintype() == "multipart" and not message.is_multipart():
+            raise ValueError("its parts cannot be told apart")
+        return ""
+    text = _decoded(part)[:_MOST_CHARACTERS].replace("\r\n", "\n")
+    if part.get_content_subtype() == "html":
+        return quoting.text_of_html(text)
+    if str(part.get_param("format")).lower() == "flowed":
+        return _unflowed(text, drops_space=str(part.get_param("delsp")).lower() == "yes")
+    return text
+
+
+def _decoded(part: Message) -> str:
+    content, charset = part.get_payload(decode=True), part.get_content_charset("utf-8")
+    assert isinstance(content, bytes)
+    # Outlook names these, and writes in their supersets.
+    charset = {"gb2312": "gb18030", "ks_c_5601-1987": "cp949", "iso-8859-1": "cp1252"}.get(
+        charset, charset
+    )
+    try:
+        return content.decode(charset, "replace")
+    except LookupError:
+        return content.decode(errors="replace")
+
+
+def _unflowed(text: str, *, drops_space: bool) -> str:
+    """RFC 3676: a line that ends in a space goes on in the next, unless that one is quoted."""
+    lines: list[list[str]] = []
+    goes_on = False
+    for line in text.split("\n"):
+        is_quoted, piece = line.startswith(">"), line.removeprefix(" ")
+        if not goes_on or is_quoted:
+            lines.append([])
+        goes_on = line.endswith(" ") and line != "-- " and not is_quoted
+        lines[-1].append(piece[:-1] if goes_on and drops_space else piece)
+    return "\n".join(map("".join, lines))
+
+
+def bounce(headers: Message, raw: bytes, settings: EmailSettings) -> Bounce | None:
+    """None for a delay, a read receipt, and a report on anything but a notice or note of ours."""
+    if ids.MARK.encode() not in raw and not answered_id(headers):
+        return None
+    message = _parsed(raw)
+    returned = _returned_headers(message)
+    if returned.get("Auto-Submitted", "").strip() == "auto-replied":
+        return None  # our receipt, which says nothing of the notice
+    delivery_id = (
+        ids.last_in(returned.get("Message-ID", "")) or answered_id(returned) or answered_id(headers)
+    )
+    failures = _failures(message) or dict.fromkeys(_addresses(headers, "X-Failed-Recipients"), "")
+    if settings.to and _addresses(returned, "To") == [shared := bare(settings.to)]:
+        # A list's other members were told, even if one of them was not.
+        failures = {address: words for address, words in failures.items() if address == shared}
+    if not (delivery_id and failures):
+        return None
+    detail = "; ".join(f"{address} {words}" for address, words in failures.items())
+    return Bounce(delivery_id, DeliveryError("The mail bounced.", detail=detail, permanent=True))
+
+
+def _returned_headers(message: EmailMessage) -> Message:
+    for part in message.walk():
+        kind = part.get_content_type()
+        if kind.startswith(("message/rfc822", "message/global", "text/rfc822-headers")):
+            if kind.endswith("delivery-status"):
+                continue
+            inner = part.get_payload(0) if part.is_multipart() else None
+            if isinstance(inner, Message):
+                return headers_of(inner.as_bytes(policy=email.policy.compat32))
+            return headers_of(_decoded(part).lstrip().encode())
+    # Exim may put a copy in the text.
+    text = "" if message.is_multipart() else _decoded(message)
+    return headers_of(re.split(r"(?m)^-+ This is a copy of .*\s+", text)[-1].encode())
+
+
+def _failures(message: EmailMessage) -> dict[str, str]:
+    """Why each recipient was given up on (RFC 3464)."""
+    found = {}
+    for part in message.walk():
+        if part.get_content_type() != "message/delivery-status":
+            continue
+        for block in part.walk():
+            if str(block.get("Action", "")).strip().lower().startswith("failed"):
+                address = str(block.get("Final-Recipient", "")).rpartition(";")[2].strip(" <>")
+                found[address.lower()] = str(block.get("Diagnostic-Code") or block.get("Status"))
+    return found
