@@ -58,8 +58,8 @@ def _checked(url: str) -> str:
 class AppriseSettings(Settings):
     url: Annotated[str, AfterValidator(_checked), Secret, Destination] = Field(
         title="Apprise URL",
-        description="Names the service and its key. Whoever can read there sees each request, "
-        "so protect an ntfy topic with a token.",
+        description="Such as ntfys://TOKEN@HOST/TOPIC, pover://USER_KEY@TOKEN or "
+        "mmosts://HOST/TOKEN. Whoever can read there sees each request, so protect an ntfy topic.",
         examples=["ntfys://TOKEN@ntfy.example.com/TOPIC"],
     )
     max_per_minute: MaxPerMinute = 10

@@ -101,6 +101,9 @@ def test_retry_after_holds_the_whole_channel(vendor, reply, agent, tick):
         ("sms", as_json({"code": 21999}, 400), "failed", "its error 21999"),
         ("telegram", as_json({"description": "Bad Request: TOPIC_CLOSED"}, 400), "failed", "topic"),
         ("sms", (200, {}, b""), "pending", "could not be read"),
+        ("voice", (200, {}, b""), "failed", "could not be read"),
+        ("voice", as_json({"code": 21215}, 400), "failed", "may not call this region"),
+        ("apprise", as_json({"code": 42901}, 429), "pending", "too many messages"),
     ],
     indirect=["vendor"],
 )
@@ -173,6 +176,7 @@ def test_a_failed_test_says_why(stand_in, use):
         ("slack", {"url": "env: SLACK_URL"}, "a variable's name alone"),
         ("slack", {"url": "env:$SLACK_URL"}, "a variable's name alone"),
         ("telegram", {"bot_token": "1:a/../b"}, "stray character"),
+        ("voice", {"from": "Acme-Ops"}, "not a phone number"),
         ("sms", {"to": "555-0101"}, "country code"),
         ("email", {"to": "a@example.com, b@example.com"}, "one address"),
         ("email", {"from": "nobody"}, "email address"),

@@ -18,13 +18,12 @@ _BLURRED = "Some of it cannot be read out exactly."
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ÿ]"
 _WORD = rf"{_LETTER}+(?:['\u2019_-]{_LETTER}+)*"
 _NUMBER = r"[$€£#]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)*%?"
-# Such as v1.2, A-1042, a date or a time.
-_LABEL = r"[A-Za-z]+-?\d+(?:\.\d+)*|\d{4}-\d\d-\d\d|\d\d?:\d\d"
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:(?:[._-]|__)[A-Za-z0-9]+)*")  # shop.refund, A-1042
+_LABEL = rf"{_NAME.pattern}|\d{4}-\d\d-\d\d|\d\d?:\d\d"
 _PROSE = re.compile(rf"""[("'\u201c]?(?:{_WORD}|{_NUMBER}|{_LABEL})[)"'\u201d]?[.,:;?!]?""", re.A)
 # A value is acted on, so its words may hold less than prose does.
 _VALUE_WORD = re.compile(rf"(?:[A-Za-z][a-z]*(?:'[a-z]+)?|{_NUMBER})[.,?!]?", re.A)
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{2,}")
-_NAME = re.compile(r"[A-Za-z0-9]+(?:(?:[._-]|__)[A-Za-z0-9]+)*")
 _SPELLABLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+-]*")
 _MARKS = {"_": "underscore", ".": "dot", "@": "at sign", "+": "plus", "-": "dash"}
 # Even in plain words, a program's meaning turns on spelling that speech does not carry.
@@ -104,7 +103,7 @@ def _exactly(request: wire.Request) -> list[Phrase]:
 def _prose(text: str) -> Phrase:
     if not all(map(_PROSE.fullmatch, re.findall(r"[^ \t\r\n]+", text))):
         raise _Blurred
-    return Phrase(text, by_agent=True)
+    return Phrase(re.sub(r"\.(?=[A-Za-z])", " dot ", text), by_agent=True)
 
 
 def _name(name: str) -> Phrase:
@@ -147,12 +146,13 @@ def _value(value: Any) -> Phrase:
     if not isinstance(value, str):
         raise _Blurred
     words = value.split(" ")
-    if _PLAIN_WORD.fullmatch(value) or (len(words) > 1 and all(map(_VALUE_WORD.fullmatch, words))):
+    if len(words) > 1 and all(map(_VALUE_WORD.fullmatch, words)):
         return Phrase(value, by_agent=True)
     if re.fullmatch(r"-?(?:0|[1-9]\d{0,5})\.\d+", value, re.A):  # an amount, sent as text
         return Phrase(_number(value), by_agent=True)
     if _SPELLABLE.fullmatch(value) and len(value) <= _LONGEST_SPELLED:
-        return Phrase(", ".join(map(_spelled, value)), by_agent=True)
+        word = f"{value}, spelled " if _PLAIN_WORD.fullmatch(value) else ""
+        return Phrase(word + ", ".join(map(_spelled, value)), by_agent=True)
     raise _Blurred
 
 
