@@ -4,6 +4,7 @@ Building a query's SQL costs Django, and planning it costs PostgreSQL, several t
 it does. Use the ORM everywhere else.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -16,6 +17,8 @@ from inbox.models.sql import batching, driver
 ModelT = TypeVar("ModelT", bound=models.Model)
 # What SQLite gives back in the form in which it was stored.
 _NATIVE_TO_SQLITE = (models.TextField, models.CharField, models.IntegerField, models.FloatField)
+_MOST_CURSORS = 50
+_MOST_CHARACTERS_KEPT = 20_000
 _STORED_AS_IT_IS: dict[type, type] = {
     models.TextField: str,
     models.BooleanField: bool,
@@ -135,12 +138,13 @@ class _Reader:
         ]
 
     def fetch(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any] | None:
-        with _cursor(connection) as cursor:
-            cursor.execute(sql, parameters)
-            rows = cursor.fetchall()
-        if not rows:
+        cursor = _kept.take(connection, sql)
+        cursor.execute(sql, parameters)
+        rows = cursor.fetchall()
+        row = list(rows[0]) if rows else []
+        _kept.put_back(cursor, sql, [*parameters, *row])
+        if not row:
             return None
-        row = list(rows[0])
         if connection.vendor == "sqlite":
             for place, to_python in self._foreign_to_sqlite:
                 if row[place] is not None:
@@ -274,9 +278,11 @@ def _update_statement(
 
 def _execute(sql: str, fields: list[Any], values: list[Any]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
-    with _cursor(connection) as cursor:
-        cursor.execute(sql, _stored(fields, values, connection))
-        return int(cursor.rowcount)
+    cursor, parameters = _kept.take(connection, sql), _stored(fields, values, connection)
+    cursor.execute(sql, parameters)
+    count: int = cursor.rowcount
+    _kept.put_back(cursor, sql, parameters)
+    return count
 
 
 def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[Any]:
@@ -287,6 +293,35 @@ def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[A
         else field.get_db_prep_save(value, connection)
         for field, value in zip(fields, values, strict=True)
     ]
+
+
+class _KeptCursors(threading.local):
+    """One for each statement, since psycopg's remembers how to convert that statement's values."""
+
+    def __init__(self) -> None:
+        self._is_main_thread = threading.current_thread() is threading.main_thread()  # serves none
+        self._opened: object = None
+        self._idle: dict[str, Any] = {}
+
+    def take(self, connection: Any, sql: str) -> Any:
+        opened = driver.postgres_connection(connection)
+        # Django reconnects only as it makes a cursor.
+        if opened is None or opened.closed or self._is_main_thread:
+            opened = None
+        if opened is None or opened is not self._opened:
+            self._opened, self._idle = opened, {}
+        return self._idle.pop(sql, None) or _cursor(connection)
+
+    def put_back(self, cursor: Any, sql: str, values: Sequence[Any]) -> None:
+        """A cursor holds its last values, so one that had large ones is not kept."""
+        size = sum([len(value) for value in values if type(value) is str])
+        if self._opened and size < _MOST_CHARACTERS_KEPT and len(self._idle) < _MOST_CURSORS:
+            self._idle[sql] = cursor
+        else:
+            cursor.close()
+
+
+_kept = _KeptCursors()
 
 
 def _cursor(connection: Any) -> Any:
