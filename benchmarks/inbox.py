@@ -120,7 +120,7 @@ for number in range({count}):
 """
 
 
-async def _open_inbox(stack, service, session):
+async def open_inbox(stack, service, session):
     url, cookie = service.url.replace("http", "ws") + "/live", f"askhuman_session={session}"
     options = {"origin": service.url, "additional_headers": {"Cookie": cookie}, "proxy": None}
     socket = await stack.enter_async_context(connect(url, **options))
@@ -128,7 +128,7 @@ async def _open_inbox(stack, service, session):
     return socket
 
 
-async def _until(socket, text):
+async def until(socket, text):
     while text not in await socket.recv():
         pass
 
@@ -138,15 +138,15 @@ async def _live(bench, service, sessions):
     async with AsyncExitStack() as stack, asyncio.timeout(120):
         agent = stack.enter_context(driver.Connection(service.port))
         call = partial(agent.call, "POST", key=service.agent.key)
-        sockets = [await _open_inbox(stack, service, session) for session in sessions]
-        await asyncio.gather(*(_until(socket, '"rows": {"') for socket in sockets))
+        sockets = [await open_inbox(stack, service, session) for session in sessions]
+        await asyncio.gather(*(until(socket, '"rows": {"') for socket in sockets))
 
         async def arrival(number):
             await asyncio.sleep(0.3)
             body = {"question": f"Arrival {number}?", "urgency": "high", "timeout_seconds": 600}
             started = time.perf_counter()
             asked = await call("/v1/requests", body=body)
-            await asyncio.gather(*(_until(socket, body["question"]) for socket in sockets))
+            await asyncio.gather(*(until(socket, body["question"]) for socket in sockets))
             seconds = time.perf_counter() - started
             await call(f"/v1/requests/{asked['id']}/cancel")
             return seconds
@@ -154,9 +154,9 @@ async def _live(bench, service, sessions):
         quiet = [await arrival(number) for number in range(bench.size(30, 3))]
         bench.report(f"A new request reaches all of {len(sockets)} inboxes", spread(quiet))
         churn = asyncio.create_task(_churn(service))
-        used, started = _cpu_seconds(server), time.perf_counter()
+        used, started = cpu_seconds(server), time.perf_counter()
         busy = [await arrival(-number) for number in range(1, bench.size(20, 3))]
-        share = (_cpu_seconds(server) - used) / (time.perf_counter() - started)
+        share = (cpu_seconds(server) - used) / (time.perf_counter() - started)
         churn.cancel()
         bench.report("The same, among 200 changes a second", f"{spread(busy)}, {share:.0%} CPU")
 
@@ -170,7 +170,7 @@ async def _churn(service):
             await pause
 
 
-def _cpu_seconds(server):
+def cpu_seconds(server):
     return sum(sum(one.cpu_times()[:2]) for one in (server, *server.children(recursive=True)))
 
 

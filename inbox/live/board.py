@@ -1,8 +1,8 @@
 """One copy, for the whole process, of what could be in an inbox.
 
 However many inboxes are open, a batch of changes is read once and a row is drawn once. Events keep
-it prompt. It also reads everything again every few seconds, which covers lost events and ends
-snoozes.
+it prompt. Every few seconds a sweep covers lost events and ends snoozes. It reads what the audit
+trail says has changed, and a few of the rest in turn, so its cost does not grow with the inbox.
 """
 
 import asyncio
@@ -23,12 +23,14 @@ from django.urls import reverse, set_script_prefix
 from pydantic import BaseModel, Field
 
 from inbox.live import base
+from inbox.live.copy import MOST_CHANGES, Copy, Move
 from inbox.models import Person
 from inbox.runtime import threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.browsing import folding, rows, timeline, triage
+from inbox.services.browsing.entries import tab_of
 from inbox.services.browsing.folding import Listed
-from inbox.services.browsing.triage import MOST_ROWS, Entry, Likeness, Tab, Viewer
+from inbox.services.browsing.triage import MOST_ROWS, Likeness, Tab, Viewer
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config
 
@@ -38,9 +40,6 @@ _SWEEP_SECONDS = 2.0
 _PAUSE_SECONDS = 0.05
 # Rest this many times as long as the work took, so that a flood gets a fixed share of the CPU.
 _REST_AFTER_STEP, _REST_AFTER_SWEEP = 3, 10
-_MOST_HINTS = 2000
-
-Move = tuple[Entry | None, Entry | None]  # before and after
 
 
 class View(BaseModel):
@@ -61,8 +60,8 @@ class Watcher:
     view: View
     viewer: Viewer | None = None
     drawn_for: View | None = None
-    sizes: defaultdict[Tab | None, Counter[Likeness | None]] = field(
-        default_factory=lambda: defaultdict(Counter)
+    sizes: defaultdict[Tab, folding.Sizes] = field(
+        default_factory=lambda: defaultdict(folding.Sizes)
     )
     rows: dict[str, str] = field(default_factory=dict)  # HTML by id, in order
     moves: int = 0  # how often its list has changed
@@ -71,12 +70,16 @@ class Watcher:
     stamp: str | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
+    def count(self, tab: Tab | None, likeness: Likeness | None, change: int) -> None:
+        if tab:
+            self.sizes[tab].add(likeness, change)
+
 
 class Board:
     def __init__(self) -> None:
         self._watchers: set[Watcher] = set()
-        self._entries: dict[str, Entry] = {}
-        self._ordered: list[Entry] = []
+        # Kept when the last inbox closes, since every page that a person opens closes one.
+        self._copy = Copy()
         self._html: dict[str, str] = {}
         self._hinted: set[str] = set()
         self._sweep_at = 0.0
@@ -98,7 +101,7 @@ class Board:
 
     def _hear(self, changes: list[Change]) -> None:
         for topic, subject in changes:
-            if topic in ("changed", "ended") and len(self._hinted) < _MOST_HINTS:
+            if topic in ("changed", "ended") and len(self._hinted) < MOST_CHANGES:
                 self._hinted.add(subject)
             if topic in ("changed", "ended", "presence", "access"):
                 self.wake()
@@ -114,7 +117,7 @@ class Board:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(self._sweep_at - time.monotonic()):
                         await self._woken.wait()
-        self._entries, self._ordered, self._html, self._following = {}, [], {}, None
+        self._html, self._following = {}, None
 
     async def _try_step(self, watchers: list[Watcher]) -> None:
         try:
@@ -123,7 +126,7 @@ class Board:
             if not isinstance(error, DatabaseFailure):
                 logger.exception("The open inboxes could not be brought up to date.")
             for watcher in watchers:
-                watcher.viewer = None  # which has everything read and counted afresh
+                watcher.viewer = None  # which has everything swept and counted afresh
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _step(self, watchers: list[Watcher]) -> None:
@@ -150,14 +153,18 @@ class Board:
             watcher.changed.set()
 
     def _listed(self, watcher: Watcher, viewer: Viewer, view: View) -> list[Listed]:
+        sizes, opened = watcher.sizes[view.tab], self._copy.get(str(view.request))
+        count = sizes.rows
+        if opened and tab_of(viewer, opened) == view.tab:
+            count += sizes.folds(opened.likeness)
         listed = folding.fold(
-            self._ordered,
-            watcher.sizes[view.tab],
+            self._copy.ordered,
+            sizes,
             view.tab,
             str(view.request),
-            lambda entry: viewer.tab_of(entry) == view.tab,
+            lambda entry: tab_of(viewer, entry) == view.tab,
         )
-        return list(islice(listed, view.rows))
+        return list(islice(listed, min(view.rows, count)))
 
     async def _follow_histories(self, watchers: list[Watcher]) -> None:
         """What a rule decides is never an entry, so a history is followed by a query of its own."""
@@ -178,17 +185,11 @@ class Board:
         if not is_sweep and not hinted:
             return []
         people = {watcher.socket.person.pk for watcher in watchers}
-        found = await threads.pages.run(triage.entries, people, None if is_sweep else hinted)
-        now = {entry.id: entry for entry in found}
-        ids = now.keys() | (self._entries.keys() if is_sweep else hinted)
-        moved = {one for one in ids if self._entries.get(one) != now.get(one)}
-        moves = [(self._entries.pop(one, None), now.get(one)) for one in moved]
-        if moves:
-            self._entries.update((one, now[one]) for one in moved & now.keys())
-            kept = [entry for entry in self._ordered if entry.id not in moved]
-            self._ordered = sorted(kept + [after for _, after in moves if after])
+        read = self._copy.sweep if is_sweep else self._copy.update
+        moves = await threads.pages.run(read, people, hinted)
         if is_sweep:
-            self._html = {one: html for one, html in self._html.items() if one in now}
+            shown = {one for watcher in watchers for one in watcher.rows}
+            self._html = {one: html for one, html in self._html.items() if one in shown}
             rest = _REST_AFTER_SWEEP * (time.monotonic() - started)
             self._sweep_at = time.monotonic() + max(_SWEEP_SECONDS, rest)
         return moves
@@ -198,17 +199,18 @@ class Board:
         if viewer != watcher.viewer:
             watcher.viewer = viewer
             watcher.sizes.clear()
-            for entry in self._ordered:
-                watcher.sizes[viewer.tab_of(entry)][entry.likeness] += 1
+            found = Counter((tab_of(viewer, one), one.likeness) for one in self._copy.ordered)
+            for (tab, likeness), count in found.items():
+                watcher.count(tab, likeness, count)
             watcher.moves += 1
             return True
         touched = False
         for before, after in moves:
-            left, entered = viewer.tab_of(before), viewer.tab_of(after)
+            left, entered = tab_of(viewer, before), tab_of(viewer, after)
             was_like, is_like = (one.likeness if one else None for one in (before, after))
             if (left, was_like) != (entered, is_like):
-                watcher.sizes[left][was_like] -= 1
-                watcher.sizes[entered][is_like] += 1
+                watcher.count(left, was_like, -1)
+                watcher.count(entered, is_like, 1)
                 watcher.arrivals += entered == "mine" and left != "mine"
                 touched = touched or view.tab in (left, entered)
         if touched and not view.history:

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from inbox.live.base import SignedInSocket
 from inbox.live.board import View, Watcher, board
-from inbox.services.browsing import folding
 from inbox.services.browsing.triage import Tab
 
 # A browser that hears nothing for much longer than this takes the line to be dead.
@@ -59,7 +58,7 @@ def _state(watcher: Watcher) -> dict[str, Any]:
     view = watcher.drawn_for
     assert view
     return {
-        "counts": {tab: folding.count_rows(watcher.sizes[tab]) for tab in get_args(Tab)},
+        "counts": {tab: watcher.sizes[tab].rows for tab in get_args(Tab)},
         "arrivals": watcher.arrivals,
         "list": view.list,
         "stamp": [str(view.request), watcher.stamp],

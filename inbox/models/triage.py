@@ -13,6 +13,7 @@ class Mark(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["request", "person"], name="one_mark")]
+        indexes = [models.Index(fields=["person", "until"], name="mark_person")]
 
 
 class SearchText(models.Model):

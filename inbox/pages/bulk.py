@@ -23,7 +23,6 @@ from inbox.services.browsing.comparing import Cell, Line, Part
 from inbox.services.common.errors import Invalid, validated
 from inbox.services.intake import attachments
 from inbox.services.lifecycle import access, reading
-from inbox.services.lifecycle.access import Responder
 
 _MOST_CAUSES, _MOST_NAMED = 6, 3  # in a report, which must fit in a cookie
 _CUT_LENGTH = 60
@@ -68,8 +67,7 @@ def like(http: SignedInRequest, request_id: UUID) -> HttpResponse:
             problem = refusal.detail
         else:
             return HttpResponseRedirect(f"{http.path}?tab={wanted.tab}", status=303)
-    ids = bulk.like(first, http.user, wanted.tab)
-    table = bulk.table(ids, Responder.in_browser(http.user))
+    table = bulk.table(first, http.user, wanted.tab)
     if not table.comparison.lines:
         if problem:
             messages.error(http, problem)

@@ -16,7 +16,7 @@ from inbox.models import Agent
 from inbox.models.request import RequestQuerySet
 from inbox.pages import errors, pane
 from inbox.pages.guards import SignedInRequest, signed_in
-from inbox.services.browsing import folding, rows, search, triage
+from inbox.services.browsing import listing, rows, search, triage
 from inbox.services.common.errors import validated
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access, reading, sending_back
@@ -94,26 +94,20 @@ def _wanted(http: SignedInRequest) -> _Wanted:
 def inbox(http: SignedInRequest, request_id: UUID | None = None) -> HttpResponse:
     wanted = _wanted(http)
     viewer = triage.Viewer.of(http.user, config.current())
-    tabs = triage.tabs_of(viewer)
-    entries = tabs[wanted.tab]
-    if wanted.is_narrowed:
-        matches = search.matching(wanted.filtered(triage.listed(http.user)), wanted.q)
-        ids = set(map(str, matches.values_list("pk", flat=True)))
-        entries = [entry for entry in entries if entry.id in ids]
-    if wanted.q:  # whoever searches is after a particular request
-        listed = [folding.Listed(entry.id) for entry in entries]
+    theirs, limit = listing.Inbox(viewer), wanted.show + 1
+    if wanted.q:  # whoever searches is after a particular request, so nothing is folded
+        matching = search.matcher(wanted.q)
+        listed = theirs.unfolded(wanted.tab, limit, lambda some: matching(wanted.filtered(some)))
     else:
-        sizes = folding.sizes_of(entries)
-        listed = list(folding.fold(entries, sizes, wanted.tab, str(request_id)))
-    counts = {tab: folding.count_rows(folding.sizes_of(tabs[tab])) for tab in tabs}
-    is_first_run = not (entries or wanted.is_narrowed or viewer.reader.requests().exists())
+        listed = theirs.folded(wanted.tab, limit, wanted.filtered, request_id)
+    is_first_run = not (listed or wanted.is_narrowed or viewer.reader.requests().exists())
     context = {
         "section": "inbox",
         "under": reverse("inbox") + "requests/",
         "rows": rows.folded(listed[: wanted.show]),
-        "tabs": [(tab, label, counts[tab]) for tab, label in _TAB_LABELS.items()],
+        "tabs": [(tab, label, theirs.count_rows(tab)) for tab, label in _TAB_LABELS.items()],
         "agents": _agent_names(http, viewer.reader),
-        "waiting": counts["mine"],
+        "waiting": theirs.count_rows("mine"),
         "has_more": len(listed) > wanted.show,
         "more": min(wanted.show + 2 * PAGE_ROWS, triage.MOST_ROWS),
         "is_first_run": is_first_run,

@@ -8,7 +8,7 @@ from django.db.models import TextField, Value
 
 from askhuman import wire
 from inbox.models import Person, Request
-from inbox.services.browsing import triage
+from inbox.services.browsing import listing, triage
 from inbox.services.common.errors import Forbidden, Invalid
 from inbox.services.configuration import config
 from inbox.services.delivery import sending
@@ -254,7 +254,7 @@ def test_a_hand_over_ends_the_receivers_snooze(agent, route):
 
     routing.hand_over(request, access.Responder.in_browser(a), b)
 
-    inbox = triage.tabs_of(triage.Viewer.of(b, config.current()))["mine"]
+    inbox = listing.Inbox(triage.Viewer.of(b, config.current())).unfolded("mine", 50)
     assert [entry.id for entry in inbox] == [str(request.pk)]
 
 

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from inbox.models import Request
 from inbox.pages import lists
-from inbox.services.browsing import triage
+from inbox.services.browsing import entries, triage
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access
 
@@ -92,7 +92,7 @@ def test_nobody_is_shown_what_they_may_not_see(agent, admin, browser_of, oncall)
 
     for browser in (oncall, finance, boss, auditor):
         viewer = triage.Viewer.of(browser.person, config.current())
-        in_memory = {one.id for one in triage.entries([]) if viewer.reader.may_see(one.audience)}
+        in_memory = {one.id for one in entries.read([]) if viewer.reader.may_see(one.audience)}
         assert in_memory == {str(one.pk) for one in access.visible_to(browser.person).open()}
 
 
@@ -197,7 +197,7 @@ def test_first_run_differs_from_all_clear(agent, browser_of):
 
 @pytest.mark.parametrize(
     ("path", "most"),
-    [("/", 11), ("/history", 6), ("/history?q=refund", 10), ("/requests/{}/pane", 20)],
+    [("/", 13), ("/history", 7), ("/history?q=refund", 10), ("/requests/{}/pane", 20)],
 )
 def test_pages_take_a_fixed_number_of_queries(agent, admin, oncall, path, most):
     def count():
@@ -209,7 +209,7 @@ def test_pages_take_a_fixed_number_of_queries(agent, admin, oncall, path, most):
 
     counts = []
     for _ in range(2):
-        for _ in range(4):
+        for _ in range(5):
             agent.ask_to_run("refund", {"amount": 1})
             admin.answer(agent.ask_to_run("refund", {"amount": 2}), approved=True)
         counts.append(count())

@@ -34,21 +34,23 @@ def of(*columns: str) -> Expression:
     return total
 
 
-def count_fitting(sizes: Iterable[int]) -> int:
+def count_fitting(sizes: Iterable[int], room: int | None = None) -> int:
     """How many of the first make one batch."""
     count = total = 0
     for size in sizes:
         total += size
-        if count >= _FEWEST and total > BATCH_BYTES:
+        if count >= _FEWEST and total > (room or BATCH_BYTES):
             break
         count += 1
     return count
 
 
-def first_batch(rows: QuerySet[Any, Any], size: Expression, limit: int) -> tuple[list[Any], bool]:
+def first_batch(
+    rows: QuerySet[Any, Any], size: Expression, limit: int, room: int | None = None
+) -> tuple[list[Any], bool]:
     """The keys of the first of these ordered rows that fit, and whether any were left out."""
     found = list(rows.values_list("pk", size)[: limit + 1])
-    count = count_fitting(size for _, size in found[:limit])
+    count = count_fitting((size for _, size in found[:limit]), room)
     return [pk for pk, _ in found[:count]], count < len(found)
 
 

@@ -1,19 +1,21 @@
 """Finds the requests of a folded row, and decides several of them with one press."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from askhuman import text, wire
 from inbox.models import Event, EventType, Person, Request, Vote
-from inbox.services.browsing import comparing, triage
+from inbox.models.request import RequestQuerySet
+from inbox.models.sql import sizes
+from inbox.services.browsing import comparing, listing, triage
 from inbox.services.common.errors import Forbidden, Invalid, NotFound, Refusal
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access, answers, reading
 from inbox.services.lifecycle.access import Responder
 
-# Bounds what one page reads. Attachments count, as they do for quotas.
-_MOST_BYTES = 8 * wire.MAX_BODY_BYTES
+_MOST_BYTES = 2 * sizes.BATCH_BYTES  # that one page reads
+_REQUEST_BYTES = sizes.of("question", "context", "metadata", "action")
 
 
 class Table(NamedTuple):
@@ -30,18 +32,13 @@ class Outcome:
     refused: dict[str, list[str]] = field(default_factory=dict)  # the questions, by cause
 
 
-def like(request: Request, person: Person, tab: triage.Tab) -> list[str]:
-    """The ids of the requests in this person's tab that are like this one, most urgent first."""
-    likeness = triage.likeness_of(request)
-    if likeness is None:
+def table(first: Request, person: Person, tab: triage.Tab) -> Table:
+    """The requests in this person's tab that are like this one, most urgent first."""
+    if first.action_name is None:
         raise NotFound("Only requests to run an action are decided together.")
-    entries = triage.tabs_of(triage.Viewer.of(person, config.current()))[tab]
-    return [entry.id for entry in entries if entry.likeness == likeness]
-
-
-def table(ids: Sequence[str], responder: Responder) -> Table:
-    requests = _first_of(ids)
-    found = Table(comparing.compare(requests), len(ids), {}, {})
+    like = listing.Inbox(triage.Viewer.of(person, config.current())).like(first, tab)
+    requests, responder = _first_of(like), Responder.in_browser(person)
+    found = Table(comparing.compare(requests), like.count(), {}, {})
     commented = _commented([request.pk for request in requests], responder)
     for line in found.comparison.lines:
         request, pk = line.request, str(line.request.pk)
@@ -61,23 +58,10 @@ def table(ids: Sequence[str], responder: Responder) -> Table:
     return found
 
 
-def _first_of(ids: Sequence[str]) -> list[Request]:
-    wanted = Request.objects.filter(pk__in=ids[: triage.MOST_ROWS])
-    sizes = {str(pk): size for pk, size in wanted.values_list("pk", "size")}
-    taken = list(_within_size([one for one in ids if one in sizes], sizes))
-    found = {
-        str(one.pk): one for one in Request.objects.select_related("agent").filter(pk__in=taken)
-    }
-    return [found[one] for one in taken if one in found]
-
-
-def _within_size(ids: list[str], sizes: dict[str, int]) -> Iterator[str]:
-    room = _MOST_BYTES
-    for one in ids:
-        # No request holds more than a body; the rest of its size is files, which are not read.
-        room -= min(sizes[one], wire.MAX_BODY_BYTES)
-        if room >= 0:
-            yield one
+def _first_of(like: RequestQuerySet) -> list[Request]:
+    ids, _ = sizes.first_batch(like, _REQUEST_BYTES, triage.MOST_ROWS, _MOST_BYTES)
+    found = Request.objects.select_related("agent").in_bulk(ids)
+    return [found[one] for one in ids if one in found]
 
 
 def _commented(ids: Collection[Any], responder: Responder) -> set[str]:

@@ -165,6 +165,17 @@ def matching(requests: RequestQuerySet, query: str) -> RequestQuerySet:
     return _with_terms(requests, _terms(query))
 
 
+def matcher(query: str) -> Callable[[RequestQuerySet], RequestQuerySet]:
+    """`matching`, for several sets of requests at the cost of one."""
+    terms = _terms(query)
+
+    def narrow(requests: RequestQuerySet) -> RequestQuerySet:
+        named = _with_id(requests, query)
+        return _with_terms(requests, terms) if named is None else named
+
+    return narrow
+
+
 def _terms(query: str) -> list[Term]:
     """What to look for, once the words have caught up."""
     if len(query) > MAX_QUERY_LENGTH:
