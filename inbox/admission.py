@@ -28,18 +28,19 @@ async def serve(application: ASGIApp, scope: Scope, receive: Receive, send: Send
     """Run an application with `callers.current` set to whoever is calling."""
     path = scope["path"].removeprefix(scope.get("root_path", ""))
     credential = _credential(scope, path)
-    name = await directory.name_of(credential) if credential else None
+    known = await directory.name_of(credential) if credential else None
+    name = known or _stranger(scope, path)
 
     async def send_on(message: Message) -> None:
         if message["type"] == "http.response.start":
             if credential and message["status"] == 401:
                 directory.forget(credential)
-            if capacity.files.are_scarce:
+            if not capacity.files.may_keep(name, scope.get("client")):
                 message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
         await send(message)
 
     writes = scope["method"] not in _READING_METHODS
-    with callers.acting_as(callers.Caller(name or _stranger(scope, path), writes)):
+    with callers.acting_as(callers.Caller(name, writes)):
         await application(scope, receive, send_on)
 
 

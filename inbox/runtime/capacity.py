@@ -13,6 +13,7 @@ PROTOCOL_WAIT_WEIGHT = 6  # the SDKs of MCP and A2A keep much more for each
 # A caller may hold five times what is still free. Alone that is five sixths, and some is left.
 _TIMES_WHAT_IS_FREE = 5
 _WAITS_FOR_ANYONE = 16
+_KEPT_FOR_ANYONE = 4
 _FILES_FOR_THE_SERVICE = 512  # its database, its providers and its own files
 
 SMALL_BODY_BYTES = 16 * 1024  # these are not counted, since a connection costs as much
@@ -30,7 +31,9 @@ class NoRoom(Exception):
 class Files:
     """Each connection is an open file."""
 
-    connections: Sized = ()  # set by the web server
+    def __init__(self) -> None:
+        self.connections: Sized = ()  # set by the web server
+        self._kept: dict[str, set[object]] = {}
 
     @cached_property
     def most_connections(self) -> int:
@@ -47,10 +50,15 @@ class Files:
     def free(self) -> int:
         return self.most_connections - len(self.connections)
 
-    @property
-    def are_scarce(self) -> bool:
-        """No connection should be kept open between calls."""
-        return self.free < self.most_connections // 4
+    def may_keep(self, name: str, address: object) -> bool:
+        """Whether a connection may stay open between calls. When files are scarce, few may."""
+        if self.free >= self.most_connections // 4:
+            self._kept.clear()
+            return True
+        kept = self._kept.setdefault(name, set())
+        if address and len(kept) < _KEPT_FOR_ANYONE:
+            kept.add(address)
+        return address in kept
 
 
 class Waits:
