@@ -39,14 +39,20 @@ class Pending:
     recheck_seconds: float | None = None  # read again by then, with or without an event
     on_leave: Callable[[], None] | None = None  # the caller went away while parked
     size: int = 0  # of the result, roughly
+    # Makes the result from what `Room.wake_with` gives, on the event loop. None to read it instead.
+    conclude: Callable[[bytes], Any] | None = None
 
 
 def until_ended(
-    request: Request, seconds: float, on_leave: Callable[[], None] | None = None
+    request: Request,
+    seconds: float,
+    on_leave: Callable[[], None] | None = None,
+    conclude: Callable[[bytes], Any] | None = None,
 ) -> Pending:
     """Wait for an open request. Reading it again at its deadline expires it, worker or none."""
     time_left = (request.expires_at - clock.now()).total_seconds() if request.expires_at else None
-    return Pending(Change("ended", str(request.pk)), seconds, time_left, on_leave, request.size)
+    ended = Change("ended", str(request.pk))
+    return Pending(ended, seconds, time_left, on_leave, request.size, conclude)
 
 
 class Room:
@@ -54,7 +60,8 @@ class Room:
 
     def __init__(self) -> None:
         self.closing = False
-        self._parked: dict[Change, set[asyncio.Future[bool]]] = {}
+        self._parked: dict[Change, set[asyncio.Future[bool | bytes]]] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._recent: OrderedDict[Change, float] = OrderedDict()
         self._listeners: set[Listener] = set()
 
@@ -88,8 +95,13 @@ class Room:
                 # Thousands may wait on one large request, so that is read again at the end.
                 kept = [result] if pending.size <= _MOST_BYTES_KEPT else []
                 del result
-                if not await self.park(pending, read_at, started + pending.seconds - loop.time()):
+                news = await self.park(pending, read_at, started + pending.seconds - loop.time())
+                if not news:
                     return kept[0] if kept else await pool.run(read)
+                if isinstance(news, bytes) and pending.conclude:
+                    concluded: T | None = pending.conclude(news)
+                    if concluded is not None:
+                        return concluded
                 read_at = loop.time()
                 result = await pool.run(read)
                 pending = pending_of(result)
@@ -98,8 +110,8 @@ class Room:
             callers.current.reset(token)
             capacity.waits.give_back(name, weight)
 
-    async def park(self, pending: Pending, read_at: float, seconds: float) -> bool:
-        """Give True when it is worth reading again, and False when the time is up."""
+    async def park(self, pending: Pending, read_at: float, seconds: float) -> bool | bytes:
+        """Give False when the time is up. Anything else says that the change has happened."""
         if self.closing or seconds <= 0:
             return False
         # Covers a change in the instant between the read and now.
@@ -107,7 +119,7 @@ class Room:
             return True
         recheck = pending.recheck_seconds is not None and pending.recheck_seconds <= seconds
         loop = asyncio.get_running_loop()
-        woken: asyncio.Future[bool] = loop.create_future()
+        woken: asyncio.Future[bool | bytes] = loop.create_future()
         delay = max(pending.recheck_seconds or 0, 0.001) if recheck else seconds
         timer = loop.call_later(delay, _resolve, woken, recheck)
         parked = self._parked.setdefault(pending.change, set())
@@ -123,6 +135,18 @@ class Room:
             parked.discard(woken)
             if not parked:
                 del self._parked[pending.change]
+
+    def wake_with(self, change: Change, describe: Callable[[], bytes]) -> None:
+        """Wake this process's callers ahead of the announcement. For any thread, after the commit.
+
+        `describe` gives the new state. It is called only if someone is parked, and only once.
+        """
+        if self._loop and change in self._parked:
+            self._loop.call_soon_threadsafe(self._resolve_all, change, describe())
+
+    def _resolve_all(self, change: Change, news: bool | bytes) -> None:
+        for woken in self._parked.get(change, ()):
+            _resolve(woken, news)
 
     @contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
@@ -142,11 +166,12 @@ class Room:
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        self.closing = False
+        self.closing, self._loop = False, asyncio.get_running_loop()
         tasks = [asyncio.create_task(job) for job in (self._subscribe(), self._sweep())]
         try:
             yield
         finally:
+            self._loop = None
             for task in tasks:
                 task.cancel()
 
@@ -155,8 +180,7 @@ class Room:
         for change in changes:
             self._recent[change] = now
             self._recent.move_to_end(change)
-            for woken in self._parked.get(change, ()):
-                _resolve(woken, True)
+            self._resolve_all(change, True)
         while self._recent and next(iter(self._recent.values())) < now - _REMEMBER_SECONDS:
             self._recent.popitem(last=False)
         for listener in tuple(self._listeners):
@@ -226,9 +250,9 @@ def _changes_since(swept_at: datetime | None) -> tuple[datetime, list[Change]]:
     return now, [*(Change("ended", str(pk)) for pk in ended), *changes]
 
 
-def _resolve(woken: asyncio.Future[bool], read_again: bool) -> None:
+def _resolve(woken: asyncio.Future[bool | bytes], news: bool | bytes) -> None:
     if not woken.done():
-        woken.set_result(read_again)
+        woken.set_result(news)
 
 
 room = Room()

@@ -21,6 +21,9 @@ AGENT_NAME = re.compile(r"\w[\w .@-]{0,63}")
 # How long a process may go on trusting a key that has been revoked.
 _CACHE_SECONDS = 2
 _checked: dict[str, tuple[Key, float]] = {}
+# By hash: until when a key's agent is waiting, and when such a key was last found live.
+_waiting_until: dict[str, float] = {}
+_live_at: dict[str, float] = {}
 _owner = prepared.Lookup(Person.objects.all)
 
 
@@ -143,6 +146,35 @@ def _check_owner(key: Key) -> None:
         was_disabled = owner.disabled_at and key.created_at <= owner.disabled_at
         if was_disabled or not owner.is_active:
             raise Unauthorized("This is a personal agent's key, and its owner was disabled.")
+
+
+def note_waiting(secret: str, seconds: float) -> None:
+    digest = hash_of(secret)
+    _waiting_until[digest] = max(_waiting_until.get(digest, 0), time.monotonic() + seconds)
+
+
+def has_waiting() -> bool:
+    return bool(_waiting_until)
+
+
+def check_waiting() -> None:
+    """One query for the keys of all waiting agents, so that a wake needs none."""
+    global _live_at
+    now, waiting = time.monotonic(), _waiting_until.copy()
+    for digest, until in waiting.items():
+        if until < now:
+            _waiting_until.pop(digest, None)
+    live = Key.objects.filter(hash__in=list(waiting), revoked_at=None, suspended_at=None)
+    _live_at = dict.fromkeys(live.values_list("hash", flat=True), now)
+
+
+def is_known_live(secret: str) -> bool:
+    """Whether a key that was taken would still be. False where only a query could tell."""
+    digest = hash_of(secret)
+    key, checked_at = _checked.get(digest, (None, 0.0))
+    if key is None or key.agent is None or key.agent.personal:
+        return False
+    return time.monotonic() - max(checked_at, _live_at.get(digest, 0.0)) <= _CACHE_SECONDS
 
 
 def forget_checked() -> None:
