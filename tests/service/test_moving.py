@@ -12,6 +12,7 @@ from tests.support.server import Service
 from tests.support.sinks import HttpSink
 
 ONCE = {"name": "once", "action": "tip", "effect": "allow"}
+NIGHTS = {"timezone": "Europe/Berlin", "from": "22:00", "to": "07:00"}
 GRANT_AND_COMMENT = """
 from askhuman import wire
 from inbox.models import Person
@@ -33,7 +34,7 @@ def old(tmp_path_factory):
         admin.configure(
             channels=[sink.channel()],
             default_channels=["hook"],
-            people=[{"email": "ana@example.com"}],
+            people=[{"email": "ana@example.com", "muted": ["sms"], "quiet_hours": NIGHTS}],
             rules=[{**ONCE, "limit": {"per_seconds": 3600, "count": 1}}],
         )
         service.granted = agent.ask_to_run("test", {})

@@ -13,7 +13,7 @@ class Hearing:
         silenced = [
             one for one in notices if one.error in silence.REASONS and one.status != "sending"
         ]
-        sent = [one for one in notices if one not in silenced and not reading.has_failed(one)]
+        sent = [one for one in set(notices).difference(silenced) if not reading.has_failed(one)]
         self._told = {one.person_id for one in sent if one.person_id}
         self._told.update(request.votes.values_list("person", flat=True))
         is_shared = any(one.person_id is None for one in sent)

@@ -4,13 +4,14 @@ Its steps follow the route as it is edited, and outlive it if it is deleted. Its
 ever tighten.
 """
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict
 
 from inbox.models import Agent, Request
 from inbox.services.configuration import channel_settings
 from inbox.services.configuration.config_schema import Config, Route
+from inbox.services.configuration.route_base import RouteBase
 
 
 class StepCopy(BaseModel):
@@ -28,7 +29,7 @@ class StepCopy(BaseModel):
         return bool(self.people or self.teams or self.on_call or self.requester)
 
 
-class RouteCopy(BaseModel):
+class RouteCopy(RouteBase, BaseModel):
     model_config = ConfigDict(frozen=True)
 
     steps: tuple[StepCopy, ...] = (StepCopy(),)
@@ -40,15 +41,7 @@ class RouteCopy(BaseModel):
     exclude_requester: bool = False
     # What earlier versions of the route had, and this one has not.
     once_named_people: bool = False
-    once_used_channels: bool = False
-
-    @cached_property
-    def people(self) -> frozenset[str]:
-        return frozenset(email for step in self.steps for email in step.people)
-
-    @cached_property
-    def teams(self) -> frozenset[str]:
-        return frozenset(name for step in self.steps for name in (*step.teams, *step.on_call))
+    once_used_channels: bool = False  # or push, which needs no step to name it
 
     @property
     def channels(self) -> set[str]:
@@ -57,10 +50,6 @@ class RouteCopy(BaseModel):
     @property
     def uses_channels(self) -> bool:
         return self.once_used_channels or any(step.channels for step in self.steps)
-
-    @property
-    def is_private(self) -> bool:
-        return self.steps[0].names_anyone
 
     @property
     def needs_known_person(self) -> bool:

@@ -190,6 +190,13 @@ def keep_heard(request_id: UUID) -> None:
         request = still_open.select_for_update(no_key=True).first()
         if request is None or request.is_overdue(clock.now()):
             return
+        # Spares reading them all for each of a large team's notices.
+        quorum = route_copy.of(request).quorum_for(request)
+        if (
+            notices.filter(error="").exclude(person=None).values("person").distinct().count()
+            >= quorum
+        ):
+            return
         hearing = Hearing(request, list(notices.select_related("person")))
         if not hearing.is_short:
             return

@@ -4,8 +4,10 @@ A silenced notice has the reason as its `error`. One that is held stays pending 
 hours end. One on a muted channel is skipped.
 """
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -35,8 +37,13 @@ def quiet_until(person: Person, moment: datetime) -> datetime | None:
     """None if it is not within their quiet hours."""
     if not person.quiet_hours:
         return None
-    end = QuietHours.model_validate(person.quiet_hours).end_after(moment)
+    end = _parsed(json.dumps(person.quiet_hours)).end_after(moment)
     return end if end > moment else None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(stored: str) -> QuietHours:
+    return QuietHours.model_validate_json(stored)
 
 
 def has_muted(person: Person, channel: Channel | None) -> bool:

@@ -65,8 +65,9 @@ def _note_silence(staff: StepStaff, urgency: str, configuration: Config, moment:
     if not any(map(silence.has_choices, staff.told)):
         return False
     channels = list(filter(None, map(configuration.channel, staff.step.channels)))
+    pushed = set(staff.pushed)
     reasons = [
-        silence.in_step(one, channels, moment, urgency, is_pushed=one in staff.pushed)
+        silence.in_step(one, channels, moment, urgency, is_pushed=one in pushed)
         for one in filter(access.can_answer, staff.told)
     ]
     staff.gaps += filter(None, reasons)
