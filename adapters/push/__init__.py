@@ -97,7 +97,7 @@ def _topic(notice: Notice) -> str:
 
 def _subscriber(to: Contact | None) -> Subscriber:
     if not isinstance(to, Subscriber):
-        raise DeliveryError("Push reaches only people, and nobody was named.", permanent=True)
+        raise DeliveryError("Nobody who is asked has turned notifications on.", permanent=True)
     return to
 
 
