@@ -185,7 +185,7 @@ def send_test(channel: Channel, person: Person | None = None) -> None:
     try:
         adapter = channel_settings.adapter_for(channel)
         if person and adapter.contact_kind == DEVICE:
-            pushing.send_test(adapter, list(person.devices.all()))
+            pushing.send_test(adapter, list(person.devices.all()), text)
         else:
             calling(adapter, adapter.send_note, note)()
     except DeliveryError as error:

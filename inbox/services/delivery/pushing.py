@@ -100,9 +100,8 @@ def _best(outcomes: Sequence[Outcome], *, others_may_work: bool) -> Receipt:
     )
 
 
-def send_test(adapter: Adapter[Any], chosen: Sequence[Device]) -> None:
+def send_test(adapter: Adapter[Any], chosen: Sequence[Device], text: str) -> None:
     """Raises DeliveryError if none of these devices took it. Hold no transaction."""
-    text = "Notifications work on this device. There is nothing to answer."
     note = Note(str(uuid4()), "test", "A test from AskHuman", text)
     outcomes = _attempt_each(adapter.send_note, [_addressed(note, one) for one in chosen])
     _record(chosen, outcomes)
@@ -116,7 +115,8 @@ def test_own(device: Device) -> None:
         raise Invalid("An admin has switched push notifications off.")
     if throttles.add(f"push-test:{device.person_id}", 60).count > _TESTS_A_MINUTE:
         raise Invalid("You have sent many tests. Wait a minute.")
+    text = "Notifications work on this device. There is nothing to answer."
     try:
-        send_test(channel_settings.adapter_for(channel), [device])
+        send_test(channel_settings.adapter_for(channel), [device], text)
     except DeliveryError as error:
         raise Invalid(f"The test was not sent. {error.summary}") from None
