@@ -24,10 +24,6 @@ def phone(pushes, person):
     return pushes.add_device(person)
 
 
-def route(**more):
-    return {"theirs": {"steps": [{"people": [EMAIL]}], **more}}
-
-
 def test_the_stand_in_decrypts_the_example_in_rfc_8291():
     body = from_base64(
         "DGv6ra1nlYgDCS1FRnbzlwAAEABBBP4z9KsN6nGRTbVYI_c7VJSPQTBtkgcy27mlmlMoZIIgDll6e3vCYLocInmYWA"
@@ -57,7 +53,7 @@ def test_a_request_is_pushed_with_nothing_configured(phone, agent, tick, urgency
 
 def test_a_private_route_reaches_only_its_people(pushes, phone, new_person, admin, agent, tick):
     other = pushes.add_device(new_person("b@example.com", role="admin"))
-    admin.configure(routes=route(link_only=True))
+    admin.configure(routes={"theirs": {"steps": [{"people": [EMAIL]}], "link_only": True}})
     agent.ask("Layoffs?", recipient="theirs")
     tick()
 
@@ -86,6 +82,22 @@ def test_a_failing_device_does_not_fail_the_others(pushes, person, agent, tick, 
     assert len(phone.pushes) == 1
     assert agent.read(request)["deliveries"][0]["status"] == "delivered"
     assert Device.objects.filter(endpoint=dead.endpoint).exists() == is_kept
+
+
+def test_a_device_that_missed_a_notice_is_tried_again_alone(pushes, phone, person, agent, tick):
+    laptop = pushes.add_device(person)
+    phone.reply = (503, {}, b"")
+    request = agent.ask()
+    tick()
+    tick(5)
+    phone.reply = None
+    tick(20)
+
+    assert [push.data for push in phone.pushes] == [push.data for push in laptop.pushes]
+    assert [one["status"] for one in agent.read(request)["deliveries"]] == ["delivered"]
+    agent.cancel(request)
+    tick()
+    assert (len(phone.pushes), len(laptop.pushes)) == (2, 2)
 
 
 def test_a_pause_holds_for_its_device_alone(pushes, phone, new_person, agent, tick):
@@ -125,18 +137,18 @@ def test_a_flood_folds_into_a_digest(phone, agent, tick):
 
 
 def test_an_ending_replaces_the_notice_once_after_reminders(phone, admin, agent, tick):
-    admin.configure(routes=route(remind_every_seconds=60))
+    admin.configure(routes={"theirs": {"remind_every_seconds": 60}})
     request = agent.ask(kind="approval", recipient="theirs")
     tick()
     tick(61)
     tick()
-    admin.answer(request, approved=True, respondent=EMAIL)
+    admin.answer(request, approved=True, respondent="oncall")
     tick()
 
     first, reminder, ending = phone.pushes
     assert reminder.data["title"].startswith("Reminder")
     assert ending.data["ended"]
-    assert ending.data["body"].startswith(f"Approved by {EMAIL}")
+    assert ending.data["body"].startswith("Approved by oncall")
     assert (ending.data["tag"], ending.headers["topic"]) == (request["id"], first.headers["topic"])
 
 

@@ -99,13 +99,13 @@ def calling(adapter: Adapter[Any], method: Callable[..., T], *arguments: Any) ->
 def sender(
     adapter: Adapter[Any],
     method: Callable[..., Receipt | None],
-    person: Person | None,
+    delivery: Delivery,
     message: Notice | Note,
     *more: Any,
 ) -> Send:
-    """The call that sends a message for this person: on push, to each of their devices."""
-    if person and adapter.contact_kind == DEVICE:
-        return pushing.sender(method, person, message, *more)
+    """The call that sends a delivery's message: on push, to each of its person's devices."""
+    if delivery.person and adapter.contact_kind == DEVICE:
+        return pushing.sender(method, delivery, message, *more)
     return calling(adapter, method, message, *more)
 
 

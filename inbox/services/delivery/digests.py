@@ -100,7 +100,7 @@ def sender(digest: Delivery) -> Send:
         to=channels.contact_of(digest.person),
         status_url=channels.status_url(digest.channel, digest.pk),
     )
-    return channels.sender(adapter, adapter.send_note, digest.person, note)
+    return channels.sender(adapter, adapter.send_note, digest, note)
 
 
 def _count(number: int, noun: str) -> str:

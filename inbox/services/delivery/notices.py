@@ -11,7 +11,7 @@ from adapters.devices import DEVICE
 from inbox.models import Delivery, Request, clock
 from inbox.services.common import vault
 from inbox.services.configuration import channel_settings, config
-from inbox.services.delivery import call_pacing, channels, digests, holding
+from inbox.services.delivery import call_pacing, channels, digests, holding, pushing
 from inbox.services.delivery.delivery_kinds import NotYet, Send, Skip
 from inbox.services.lifecycle import access, answers, grants, links, outbox, reading, route_copy
 
@@ -37,14 +37,14 @@ def sender(delivery: Delivery) -> Send:
         raise Skip
     holding.check(delivery)
     call_pacing.check(delivery, adapter)
-    if delivery.kind != Delivery.Kind.PERSONAL_LINK:
+    if delivery.kind != Delivery.Kind.PERSONAL_LINK and not pushing.is_second_try(delivery):
         digests.fold_if_flooding(delivery, adapter.settings.max_per_minute)
     if person and adapter.contact_kind and not person.is_proved_by(adapter.contact_kind.name):
         # Kept with the delivery, so that putting the old address back does not vouch for its link.
         delivery.payload = {**delivery.payload, "unconfirmed": True}
         delivery.save(update_fields=["payload"])
     notice = notice_of(delivery, request, with_code=adapter.uses_codes)
-    return channels.sender(adapter, adapter.send, person, notice)
+    return channels.sender(adapter, adapter.send, delivery, notice)
 
 
 def rewriter(delivery: Delivery) -> Send:
@@ -57,15 +57,15 @@ def rewriter(delivery: Delivery) -> Send:
     if adapter.contact_kind == DEVICE and not _may_replace_on_devices(earlier, delivery):
         raise Skip
     notice = notice_of(earlier, delivery.its_request)
-    return channels.sender(adapter, adapter.rewrite, earlier.person, notice, earlier.reference)
+    return channels.sender(adapter, adapter.rewrite, earlier, notice, earlier.reference)
 
 
 def _may_replace_on_devices(earlier: Delivery, rewrite: Delivery) -> bool:
     """A device shows one notice for a request, and takes its replacement as a new message."""
     person, request = earlier.person, rewrite.its_request
     sent = request.deliveries.filter(channel=earlier.channel, person=person, status="delivered")
-    latest = sent.order_by("-created_at", "pk").first()
-    if person is None or latest != earlier or not person.devices.exists():
+    to_all = (one for one in sent.order_by("-created_at", "pk") if not pushing.is_second_try(one))
+    if person is None or next(to_all, None) != earlier:
         return False
     return access.visible_to(person).filter(pk=request.pk).exists()
 

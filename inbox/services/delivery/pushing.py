@@ -4,33 +4,43 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
 from adapters import content
 from adapters.base import Adapter, DeliveryError, Note, Notice, Receipt
 from adapters.devices import Gone, Subscriber
-from inbox.models import Device, Person, clock
+from inbox.models import Delivery, Device, clock
 from inbox.runtime import threads
 from inbox.services.common import audit, throttles
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import channel_settings, config, devices
-from inbox.services.delivery.delivery_kinds import Send
+from inbox.services.delivery.delivery_kinds import Send, Skip
+from inbox.services.lifecycle import outbox
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 3600
 _TESTS_A_MINUTE = 10
+_ASKING = ("pending", "notified")
+_SECOND_TRY_PATIENCE = timedelta(minutes=10)  # short, since real reminders wait behind it
 
 Outcome = Receipt | DeliveryError
 
 
 def sender(
-    method: Callable[..., Receipt | None], person: Person, message: Notice | Note, *more: Any
+    method: Callable[..., Receipt | None], delivery: Delivery, message: Notice | Note, *more: Any
 ) -> Send:
     """Takes a method of the push adapter, and its arguments."""
-    theirs = list(person.devices.select_related("person").order_by("created_at"))
-    ready = [one for one in theirs if not one.paused_until or one.paused_until <= clock.now()]
+    found = Device.objects.filter(person=delivery.person).select_related("person")
+    if is_second_try(delivery):
+        found = found.filter(pk=delivery.payload["device"])
+    theirs = list(found.order_by("created_at"))
+    if not theirs:
+        raise Skip
+    paused = [one for one in theirs if one.paused_until and one.paused_until > clock.now()]
+    ready = [one for one in theirs if one not in paused]
     messages = [_addressed(message, one) for one in ready]
 
     def send() -> Receipt:
@@ -38,9 +48,38 @@ def sender(
             raise DeliveryError("The push service asked for a pause.")
         outcomes = _attempt_each(method, messages, *more)
         threads.background.call(_record, ready, outcomes)
-        return _best(outcomes, others_may_work=len(ready) < len(theirs))
+        receipt = _best(outcomes, others_may_work=bool(paused))
+        tried = zip(ready, outcomes, strict=True)
+        missed = paused + [device for device, outcome in tried if _may_pass(outcome)]
+        if missed and isinstance(message, Notice) and message.request.status in _ASKING:
+            threads.background.call(_try_again, delivery, missed)
+        return receipt
 
     return send
+
+
+def is_second_try(delivery: Delivery) -> bool:
+    return "device" in delivery.payload
+
+
+def _may_pass(outcome: Outcome) -> bool:
+    return isinstance(outcome, DeliveryError) and not outcome.permanent
+
+
+def _try_again(notice: Delivery, missed: Sequence[Device]) -> None:
+    """The device that took it may be on a desk, and the one that did not in their pocket."""
+    outbox.add(
+        outbox.new_delivery(
+            notice.request,
+            notice.channel,
+            _SECOND_TRY_PATIENCE,
+            Delivery.Kind.REMINDER,
+            person=notice.person,
+            step=notice.step,
+            payload={"device": str(device.pk)},
+        )
+        for device in missed
+    )
 
 
 def _addressed(message: Notice | Note, device: Device) -> Notice | Note:
