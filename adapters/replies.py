@@ -95,6 +95,11 @@ class TakesReplies(ABC):
     def account(self) -> str:
         """Names the bot or account, and is no secret. Channels that share one share its replies."""
 
+    @property
+    def shortcoming(self) -> str:
+        """What its settings keep replies from doing, as it reads after the channel's name."""
+        return ""
+
 
 class ListenerContext(Protocol):
     """The service, as a listener sees it."""
@@ -109,6 +114,9 @@ class ListenerContext(Protocol):
 
     def open_messages(self) -> list[dict[str, Any]]:
         """The references of the messages whose requests are still open."""
+
+    def has_sent(self, message_id: str) -> bool:
+        """Whether a notice or note has this id."""
 
     def asking_since(self) -> datetime | None:
         """When the oldest message whose request is still open was queued."""

@@ -116,6 +116,10 @@ class Email(Adapter[EmailSettings], Listens):
         server = ":".join(map(str, filter(None, (settings.imap_host, settings.imap_port))))
         return f"email:{settings.imap_user}:{server}/{settings.imap_folder}"
 
+    @property
+    def shortcoming(self) -> str:
+        return "" if self.settings.receiver else "whose replies cannot approve; set its authserv_id"
+
     def send(self, notice: Notice) -> Receipt:
         shown = content.compose(notice, _BODY_BYTES, lambda text: len(_markup(text).encode()))
         subject = f"[{notice.request.agent}] {content.cut(shown.question, 120)}"

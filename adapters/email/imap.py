@@ -18,7 +18,7 @@ from adapters.email.settings import EmailSettings
 
 MAX_HEADER_BYTES = 64 * 1024
 _TIMEOUT_SECONDS = 20
-_FAILURES = (OSError, imaplib.IMAP4.error, ImapToolsError, UnicodeError)
+FAILURES = (OSError, imaplib.IMAP4.error, ImapToolsError, UnicodeError)
 _WRONG_PASSWORD = "The IMAP server refused the user name or password."
 _ONLY_OAUTH = "Microsoft 365 takes no passwords over IMAP. Set auth to microsoft, to use OAuth."
 _APP_PASSWORD = "Gmail wants an app password, or set auth to google, to use OAuth."
@@ -76,6 +76,8 @@ class Folder:
                 # Exchange gives some of the numbers after the text.
                 around = item[0] + (after if isinstance(after, bytes) else b"")
                 numbers = dict(re.findall(rb"(UID|RFC822\.SIZE) (\d+)", around))
+                if len(numbers) < 2:
+                    raise imaplib.IMAP4.error(f"it left out a UID or a size: {around[:80]!r}")
                 found.append(Head(int(numbers[b"UID"]), int(numbers[b"RFC822.SIZE"]), item[1]))
         return sorted(found)
 
@@ -104,7 +106,7 @@ def opened(settings: EmailSettings) -> Iterator[Folder]:
     except ssl.SSLError as error:
         summary = "The channel's settings do not suit the IMAP server."
         raise DeliveryError(summary, detail=str(error)) from None
-    except _FAILURES as error:
+    except FAILURES as error:
         raise DeliveryError("The IMAP server could not be read.", detail=str(error)) from None
     except DeliveryError as error:
         if error.permanent:
@@ -133,7 +135,7 @@ def _signed_in(settings: EmailSettings, token: str | None) -> imap_tools.BaseMai
             box.login_utf8(user, password, initial_folder=None)
         else:
             box.login(user, password, initial_folder=None)
-    except _FAILURES as error:
+    except FAILURES as error:
         _close(box)
         is_refusal = isinstance(error, imaplib.IMAP4.error | MailboxLoginError)
         if not is_refusal or isinstance(error, imaplib.IMAP4.abort) or "UNAVAILABLE" in str(error):

@@ -35,6 +35,13 @@ _FORWARD_PREFIX = re.compile(
     r"\b(fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|ilt|továbbítás|пересл|转发|轉寄|転送|전달)\s*[:\uff1a]",
     re.IGNORECASE,
 )
+# Outlook names the first of each pair, and writes in the second.
+_SUPERSETS = {
+    "gb2312": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "iso-8859-1": "cp1252",
+    "us-ascii": "utf-8",
+}
 _TOO_LARGE = "Nothing was recorded, since the reply is too large. Send it again with no files."
 _FORWARDED = "Nothing was recorded, since that was a forward or a copy. Reply to this email alone."
 _INTERLEAVED = "Nothing was recorded. Write your answer at the top, above the quoted text."
@@ -162,14 +169,21 @@ def _is_forward(headers: Message, message: Message, prefixes: str, settings: Ema
 
 
 def _body(message: EmailMessage) -> str:
-    part = message.get_body(("plain", "html"))
-    if part is None:
-        if message.get_content_maintype() == "multipart" and not message.is_multipart():
-            raise ValueError("its parts cannot be told apart")
-        return ""
+    """Apple Mail starts a new part after each picture."""
+    if message.get_content_maintype() == "multipart" and not message.is_multipart():
+        raise ValueError("its parts cannot be told apart")
+    parts = [one for one in message.walk() if one.get_content_disposition() != "attachment"]
+
+    def text_in(content_type: str) -> str:
+        texts = (_text_of(one) for one in parts if one.get_content_type() == content_type)
+        return "\n".join(texts)[:_MOST_CHARACTERS]
+
+    plain = text_in("text/plain")
+    return plain if plain.strip() else quoting.text_of_html(text_in("text/html"))
+
+
+def _text_of(part: Message) -> str:
     text = _decoded(part)[:_MOST_CHARACTERS].replace("\r\n", "\n")
-    if part.get_content_subtype() == "html":
-        return quoting.text_of_html(text)
     if str(part.get_param("format")).lower() == "flowed":
         return _unflowed(text, drops_space=str(part.get_param("delsp")).lower() == "yes")
     return text
@@ -178,12 +192,8 @@ def _body(message: EmailMessage) -> str:
 def _decoded(part: Message) -> str:
     content, charset = part.get_payload(decode=True), part.get_content_charset("utf-8")
     assert isinstance(content, bytes)
-    # Outlook names these, and writes in their supersets.
-    charset = {"gb2312": "gb18030", "ks_c_5601-1987": "cp949", "iso-8859-1": "cp1252"}.get(
-        charset, charset
-    )
     try:
-        return content.decode(charset, "replace")
+        return content.decode(_SUPERSETS.get(charset, charset), "replace")
     except LookupError:
         return content.decode(errors="replace")
 
@@ -203,8 +213,6 @@ def _unflowed(text: str, *, drops_space: bool) -> str:
 
 def bounce(headers: Message, raw: bytes, settings: EmailSettings) -> Bounce | None:
     """None for a delay, a read receipt, and a report on anything but a notice or note of ours."""
-    if ids.MARK.encode() not in raw and not answered_id(headers):
-        return None
     message = _parsed(raw)
     returned = _returned_headers(message)
     if returned.get("Auto-Submitted", "").strip() == "auto-replied":
@@ -225,9 +233,7 @@ def bounce(headers: Message, raw: bytes, settings: EmailSettings) -> Bounce | No
 def _returned_headers(message: EmailMessage) -> Message:
     for part in message.walk():
         kind = part.get_content_type()
-        if kind.startswith(("message/rfc822", "message/global", "text/rfc822-headers")):
-            if kind.endswith("delivery-status"):
-                continue
+        if kind in ("message/rfc822", "message/global", "text/rfc822-headers"):
             inner = part.get_payload(0) if part.is_multipart() else None
             if isinstance(inner, Message):
                 return headers_of(inner.as_bytes(policy=email.policy.compat32))

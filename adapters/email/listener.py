@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from email.message import Message
 from itertools import count
 
 from adapters.base import DeliveryError
-from adapters.email import imap, incoming
+from adapters.email import ids, imap, incoming
 from adapters.email.incoming import Bounce, Reply
 from adapters.email.settings import EmailSettings
 from adapters.replies import Feedback, ListenerContext
@@ -22,6 +23,7 @@ POLL_SECONDS = 0.5  # IDLE is no quicker to rely on: large providers are late wi
 _SEARCH_EVERY = 10  # polls, in case the server did not announce a mail
 _BATCH = 50
 _MOST_CAUGHT_UP = 5000
+_MOST_TOKENS = 5  # that are tried, of those in one report
 _MOST_TRIES = 3
 _SETTLED_SECONDS = 60
 
@@ -89,43 +91,53 @@ class Listener:
             if tries > _MOST_TRIES:
                 self._skip(batch[0], "the server cannot give it")
             else:
-                for found in self._fetch(batch, folder):
+                for found in self._fetch(batch, folder, context):
                     self._hand_in(found, context)
             self._failed_fetches.pop(batch[0], None)
             first = batch[-1] + 1
             context.save_cursor(f"{folder.validity}:{first}")
         return first
 
-    def _fetch(self, uids: list[int], folder: imap.Folder) -> Iterator[Reply | Bounce]:
+    def _fetch(
+        self, uids: list[int], folder: imap.Folder, context: ListenerContext
+    ) -> Iterator[Reply | Bounce]:
         try:
             for head in folder.heads(uids):
-                if found := self._read(head, folder):
+                if found := self._read(head, folder, context):
                     yield found
-        except Exception:
+        except imap.FAILURES:
             self._failed_fetches.update(uids)
             raise
 
-    def _read(self, head: imap.Head, folder: imap.Folder) -> Reply | Bounce | None:
-        """The body is fetched only if the headers say that the mail may be for us."""
-        is_too_large, is_report, is_reply = head.size > MAX_BYTES, False, False
-        if len(head.headers) >= imap.MAX_HEADER_BYTES:
-            self._skip(head.uid, "its headers are too long")
+    def _read(
+        self, head: imap.Head, folder: imap.Folder, context: ListenerContext
+    ) -> Reply | Bounce | None:
+        """Anyone can write to the mailbox, so a body is parsed only if it has a real token."""
+        if is_too_large := head.size > MAX_BYTES:
+            self._skip(head.uid, f"it is too large, at {head.size:,} bytes")
+        if (headers := self._headers(head)) is None:
             return None
+        if incoming.is_report(headers):
+            raw = b"" if is_too_large else folder.whole(head.uid, MAX_BYTES)
+            if any(map(context.has_sent, ids.all_in(raw.decode("latin-1"))[:_MOST_TOKENS])):
+                with self._skipping_if_broken(head.uid):
+                    return incoming.bounce(headers, raw, self._settings)
+        elif (token := incoming.answered_id(headers)) and context.has_sent(token):
+            whole = None if is_too_large else folder.whole(head.uid, MAX_BYTES)
+            with self._skipping_if_broken(head.uid):
+                return incoming.reply(headers, whole, self._settings)
+        return None
+
+    def _headers(self, head: imap.Head) -> Message | None:
+        """None unless the mail is a report, or from a person."""
         with self._skipping_if_broken(head.uid):
+            if len(head.headers) >= imap.MAX_HEADER_BYTES:
+                raise ValueError("its headers are too long")
             headers = incoming.headers_of(head.headers)
-            is_report = incoming.is_report(headers)
-            is_reply = bool(incoming.answered_id(headers)) and not incoming.is_automatic(headers)
             if not headers.get("From"):
                 raise ValueError("it has no From address")
-        if is_too_large:
-            self._skip(head.uid, f"it is too large, at {head.size:,} bytes")
-        if not (is_report or is_reply):
-            return None
-        raw = None if is_too_large else folder.whole(head.uid, MAX_BYTES)
-        with self._skipping_if_broken(head.uid):
-            if is_report:
-                return incoming.bounce(headers, raw, self._settings) if raw else None
-            return incoming.reply(headers, raw, self._settings)
+            if incoming.is_report(headers) or not incoming.is_automatic(headers):
+                return headers
         return None
 
     @contextmanager

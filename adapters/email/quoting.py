@@ -31,16 +31,17 @@ class Interleaved(Exception):
 
 
 def new_text(body: str, *, our_address: str, our_subject: str) -> str:
-    lines = [" ".join(line.translate(_INVISIBLE).split()) for line in body.split("\n")]
-    kept = [line.translate(_INVISIBLE).rstrip() for line in body.split("\n")]
-    kept = kept[: _start_of_original(lines, our_address, our_subject)]
+    lines = [line.rstrip() for line in body.translate(_INVISIBLE).split("\n")]
+    spaced = [" ".join(line.split()) for line in lines]
+    kept = lines[: _start_of_original(spaced, our_address, our_subject)]
     runs = [(is_quoted, list(run)) for is_quoted, run in groupby(kept, _is_quoted)]
     written = {
         index: text
         for index, (is_quoted, run) in enumerate(runs)
         if not is_quoted and (text := _own_words(run, before_quote=index < len(runs) - 1))
     }
-    if written and 0 < min(written) < len(runs) - 1:
+    is_at_the_bottom = list(written) == [len(runs) - 1] and len(kept) == len(lines)
+    if written and 0 not in written and not is_at_the_bottom:
         raise Interleaved
     # An agent must never be handed a link that answers.
     return re.sub(r"\S+", _unless_link, "\n\n".join(written.values()))

@@ -11,7 +11,7 @@ from inbox.management import checks
 from inbox.models import Listener, Person
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
-from inbox.services.delivery import channels
+from inbox.services.delivery import advice, channels
 from tests.mail.programs import ANA, BEN, bounce_of, outlook, reply_to
 from tests.support.programs import eventually
 
@@ -232,10 +232,11 @@ def test_oversized_and_broken_mail_blocks_nothing(office, agent, monkeypatch, ca
     office.drop(b"\xff\xfe not a mail\r\n")
     office.drop(top + b"".join(nested))
     office.drop(reply_to(notice, "Approve"))
+    office.drop(reply_to(notice, "Approve", In_Reply_To=f"<askhuman.{uuid.uuid4()}@a.test>"))
     office.land(reply_to(notice, "Reject"))
 
     assert agent.read(request)["response"]["approved"] is False
-    assert 1 not in fetched
+    assert not {1, 5} & set(fetched)
     assert "too large" in office.until(office.responses)[0].get_content()
     for words in ("1 .* too large", "2 .* broken", "3 .* broken", "4 .* cannot give it"):
         assert re.search(f"Skipped mail {words}", caplog.text)
@@ -270,6 +271,15 @@ def test_a_list_is_unreached_only_if_the_list_itself_bounces(office, agent):
     assert not agent.read(request)["unreached"]
     office.land(bounce_of(notice), envelope_sender="")
     assert agent.read(request)["unreached"]
+
+
+def test_admins_are_told_when_no_reply_could_approve(office):
+    office.set_up(authserv_id=None)
+    _, notice = office.ask()
+
+    assert "A reply can only reject" in notice.get_body("plain").get_content()
+    assert "could not be confirmed" in office.reply(notice, "Approve")
+    assert "set its authserv_id" in " ".join(advice.on_routes(config.current()))
 
 
 def test_a_channel_with_no_imap_server_reads_nothing(office):

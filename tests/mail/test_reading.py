@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from adapters.base import Notice
-from adapters.email import incoming, smtp
+from adapters.email import incoming, quoting, smtp
 from adapters.email.adapter import Email
 from adapters.email.settings import EmailSettings
 from askhuman import wire
@@ -82,8 +82,16 @@ def test_a_persons_own_words_are_kept(notice, body, text):
     assert as_written(notice, body).text == text
 
 
-def test_a_quoted_line_that_wrapped_is_no_answer(notice):
-    reply = as_written(notice, "> a long line from the agent that ends in\nApprove\n> the rest")
+def test_words_after_a_picture_are_kept(notice):
+    parts = ("\nApprove", "Content-Type: image/png\n\n...", "\nbut only this part")
+    body = "".join(f"--b\n{part}\n" for part in parts) + "--b--\n"
+    reply = as_written(notice, body, "multipart/mixed; boundary=b")
+    assert reply.text == "Approve\nbut only this part"
+
+
+@pytest.mark.parametrize("after", ["", quoting.OPENING + "\n"])
+def test_a_quoted_line_that_wrapped_is_no_answer(notice, after):
+    reply = as_written(notice, f"> the agent's long line ends in\nApprove\n{after}> the rest")
     assert (reply.text, "at the top" in reply.problem) == ("", True)
 
 

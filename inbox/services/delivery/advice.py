@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from adapters.contacts import EMAIL
 from adapters.devices import DEVICE
+from adapters.replies import TakesReplies
 from askhuman import text
 from inbox.models import Agent, Device, Person, Role, RotaFeed, clock
 from inbox.models.person import Contact
@@ -19,7 +20,7 @@ from inbox.services.configuration.config_schema import (
     Rule,
     Step,
 )
-from inbox.services.delivery import channels
+from inbox.services.delivery import channels, replies
 
 _MOST_NAMES = 3
 
@@ -117,6 +118,15 @@ class _RouteReview:
     def _able_count(self) -> int:
         return config_checks.able_to_answer().exclude(role=Role.MEMBER).count()
 
+    @cached_property
+    def _shortcomings(self) -> dict[str, str]:
+        return {
+            channel_id: adapter.shortcoming
+            for adapters in replies.accounts().values()
+            for channel_id, adapter in adapters.items()
+            if isinstance(adapter, TakesReplies)
+        }
+
     def _without_address(self, kind: str, emails: list[str]) -> list[str]:
         if kind not in self._with_address:
             rows = Device.objects if kind == DEVICE.name else Contact.objects.filter(kind=kind)
@@ -172,6 +182,8 @@ class _RouteReview:
             members = sorted(self._able_in([*step.teams, *step.on_call]) - set(step.people))
             if lacking := self._without_address(kind.name, [*step.people, *members]):
                 yield f"cannot reach {few_of(lacking)} on {channel.id} without a {kind.label}"
+        if shortcoming := self._shortcomings.get(channel.id):
+            yield f"uses {channel.id}, {shortcoming}"
         names_anyone = any(one.names_anyone for one in route.steps)
         if not names_anyone and (name := channel_settings.empty_sender_list(channel)):
             yield f"uses {channel.id}, whose buttons nobody may press; set its {name}"

@@ -125,6 +125,11 @@ class LeasedListener:
     def open_messages(self) -> list[dict[str, Any]]:
         return threads.background.call(_open_messages, self.account)
 
+    def has_sent(self, message_id: str) -> bool:
+        return threads.background.call(
+            lambda: _sent_by(self.account).filter(pk=message_id).exists()
+        )
+
     def asking_since(self) -> datetime | None:
         return threads.background.call(_asking_since, self.account)
 
