@@ -22,6 +22,7 @@ from tests.support.sinks import HttpSink, MailSink
 from tests.support.vendors.base import Message
 from tests.support.vendors.cards import Discord, Teams
 from tests.support.vendors.ntfy import Ntfy
+from tests.support.vendors.push import PushService
 from tests.support.vendors.slack import SlackApp, SlackWebhook
 from tests.support.vendors.telegram import Telegram
 from tests.support.vendors.twilio import Twilio
@@ -65,6 +66,7 @@ def _flat(value):
 
 STAND_INS = {
     "email": _Mailbox,
+    "push": PushService,
     "slack": SlackWebhook,
     "slack_socket": SlackApp,
     "teams": Teams,
@@ -100,10 +102,14 @@ def use(admin):
 
 
 @pytest.fixture(params=[*registry.installed(), "whatsapp_template"])
-def vendor(request, stand_in, use):
+def vendor(request, stand_in, use, new_person):
     """Each registered adapter in turn, as the default channel. A new one needs a stand-in."""
     server = stand_in(request.param)
     server.name = request.param
+    server.person = None
+    if server.name == "push":  # it has no destination of its own
+        server.person = new_person("oncall@example.com")
+        server.add_device(server.person)
     use(server.channel("it"))
     return server
 

@@ -28,7 +28,8 @@ def health(channel_id="it"):
 
 @over_http
 def test_an_outage_is_retried_and_a_refusal_is_not(vendor, agent, tick):
-    vendor.replies.extend([503, 404])
+    refusal = 403 if vendor.name == "push" else 404  # which would drop the device
+    vendor.replies.extend([503, refusal])
     request = agent.ask()
     tick()
     assert agent.read(request)["deliveries"][0]["status"] == "pending"
@@ -36,7 +37,7 @@ def test_an_outage_is_retried_and_a_refusal_is_not(vendor, agent, tick):
 
     request = agent.read(request)
     assert (request["deliveries"][0]["status"], request["unreached"]) == ("failed", True)
-    assert "HTTP 404" in health().problem
+    assert f"HTTP {refusal}" in health().problem
     agent.ask()
     tick(1)
     assert health().problem == ""
@@ -48,7 +49,7 @@ def test_an_error_that_quotes_the_call_keeps_no_secret_or_link(vendor, agent, ti
     secrets = [value for name, value in given.items() if "token" in name]
 
     def quote(call):
-        link = call.body[call.body.rindex(b"testserver") :][:70].decode()
+        link = call.body[call.body.rfind(b"testserver") :][:70].decode(errors="ignore")
         return 400, {}, f"{link} {call.path} {secrets}".encode()
 
     vendor.respond = quote
@@ -56,8 +57,8 @@ def test_an_error_that_quotes_the_call_keeps_no_secret_or_link(vendor, agent, ti
     tick()
 
     kept = Delivery.objects.get().error_detail + health().last_error
-    # A call carries no link, and nothing that Apprise quotes is kept.
-    assert "[hidden]" in kept or vendor.name in ("voice", "apprise")
+    # Calls and pushes carry no link, and nothing that Apprise quotes is kept.
+    assert "[hidden]" in kept or vendor.name in ("voice", "push", "apprise")
     assert "HTTP 400" in kept
     assert not [secret for secret in [*secrets, "a-secret"] if secret in kept]
     assert "testserver" not in json.dumps(agent.read(request))

@@ -32,6 +32,8 @@ def as_shown(vendor, text):
 def says_where_to_answer(vendor, message):
     if vendor.name == "voice":
         return "inbox" in message.text and "/r/" not in message.text
+    if vendor.name == "push":
+        return message.links[0].startswith("/requests/") and "/r/" not in message.everything
     return re.search(r"http://testserver/r/[\w-]{36}", message.everything)
 
 
@@ -46,7 +48,7 @@ def test_a_message_shows_the_agent_urgency_deadline_options_and_link(vendor, new
     for words in ("deploy-bot", "Which region?", "Frankfurt", "Dublin", "Both are up.", *facts):
         assert words in message.text
     assert says_where_to_answer(vendor, message)
-    assert Delivery.objects.get().showed_everything
+    assert Delivery.objects.get().showed_everything or vendor.name == "push"  # takes no reply
 
 
 def test_markup_is_shown_literally_and_pings_nobody(vendor, new_agent, tick):
@@ -129,7 +131,7 @@ def test_a_link_only_route_sends_no_content(vendor, admin, send, tick):
 
 def test_a_test_message_arrives_and_counts_as_a_success(vendor):
     channel = config.current().channel("it")
-    channels.send_test(channel)
+    channels.send_test(channel, vendor.person)
 
     assert "The channel it works." in vendor.messages[0].text
     assert channels.health(channel).last_success_at
