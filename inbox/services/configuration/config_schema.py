@@ -18,6 +18,7 @@ from pydantic import (
 from askhuman import wire
 from inbox.services.accounts.person_schema import Email, PersonEntry
 from inbox.services.configuration import conditions
+from inbox.services.configuration.route_base import RouteBase
 from inbox.services.configuration.sso_schema import Sso
 from inbox.services.configuration.team_schema import Team
 from inbox.services.configuration.upstreams import Upstream, UpstreamName
@@ -87,7 +88,7 @@ class Step(wire.Input):
         return bool(self.people or self.teams or self.on_call or self.requester)
 
 
-class Route(_Indexed):
+class Route(RouteBase, _Indexed):
     description: Annotated[
         str, StringConstraints(strip_whitespace=True, max_length=500), wire.Storable
     ] = ""
@@ -119,21 +120,8 @@ class Route(_Indexed):
         return self
 
     @cached_property
-    def people(self) -> frozenset[str]:
-        return frozenset(email for step in self.steps for email in step.people)
-
-    @cached_property
-    def teams(self) -> frozenset[str]:
-        return frozenset(name for step in self.steps for name in (*step.teams, *step.on_call))
-
-    @cached_property
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
-
-    @property
-    def is_private(self) -> bool:
-        """Whether its requests start out with named people, and not with everyone."""
-        return self.steps[0].names_anyone
 
     def is_open_to(self, agent_name: str) -> bool:
         return self.agents is None or agent_name in self.agents
