@@ -22,8 +22,9 @@ class TurnsRepliesOn:
 class OnlyWith:
     """Marks a setting that matters only while another has one of these values, or else any."""
 
-    def __init__(self, name: str, *values: str) -> None:
-        self.name, self.values = name, values
+    def __init__(self, name: str, *values: str, required: bool = False) -> None:
+        """`required` only labels the field. The settings model must check it."""
+        self.name, self.values, self.required = name, values, required
 
     def holds_for(self, value: str) -> bool:
         return value in self.values if self.values else bool(value)

@@ -154,9 +154,9 @@ class Listener:
         if isinstance(found, Bounce):
             context.report_failure(found.delivery_id, found.error)
         elif feedback := context.receive(found.incoming):
-            self._responses.submit(self._tell, found, feedback)
+            self._responses.submit(self._tell, found, feedback, context)
 
-    def _tell(self, reply: Reply, feedback: Feedback) -> None:
+    def _tell(self, reply: Reply, feedback: Feedback, context: ListenerContext) -> None:
         """The reply is already stored, so a failure here is only logged."""
         for pause in (0, 2, 10):
             time.sleep(pause)
@@ -164,7 +164,7 @@ class Listener:
                 self._respond(reply, feedback)
             except DeliveryError as error:
                 logger.warning("Could not respond by email: %s", error.summary)
-                if not error.permanent:
+                if not error.permanent and context.is_running():
                     continue
             except Exception:
                 logger.exception("Could not respond by email.")

@@ -39,6 +39,10 @@ _NEEDED_BY = {
 _WITH_REPLIES = OnlyWith("imap_host")
 
 
+def _needed(name: str) -> OnlyWith:
+    return OnlyWith("auth", *_NEEDED_BY[name], required=True)
+
+
 def with_ascii_domain(mailbox: str) -> Address:
     """Every mail server takes this form, and only some take `bücher.example`."""
     [(name, address)] = getaddresses([mailbox])
@@ -95,7 +99,7 @@ class EmailSettings(Settings):
     auth: Annotated[Literal["password", "microsoft", "google"], Destination] = Field(
         "password",
         title="Sign in with",
-        description="microsoft and google use OAuth, which Microsoft 365 requires.",
+        description="Choose microsoft or google for OAuth, which Microsoft 365 requires.",
     )
     username: str | None = Field(
         None,
@@ -105,28 +109,24 @@ class EmailSettings(Settings):
     password: Annotated[_AsTyped | None, Secret, OnlyWith("auth", "password")] = Field(
         None, title="Password", description="Many providers want an app password here."
     )
-    tenant: Annotated[str | None, OnlyWith("auth", *_NEEDED_BY["tenant"])] = Field(
+    tenant: Annotated[str | None, _needed("tenant")] = Field(
         None,
         pattern=r"^\w[\w.-]*$",
         validate_default=True,
         title="Tenant",
         description="The directory (tenant) ID of the app in Microsoft Entra.",
     )
-    client_id: Annotated[str | None, OnlyWith("auth", *_NEEDED_BY["client_id"])] = Field(
+    client_id: Annotated[str | None, _needed("client_id")] = Field(
         None, validate_default=True, title="Client ID", description="Of the OAuth app."
     )
-    client_secret: Annotated[str | None, Secret, OnlyWith("auth", *_NEEDED_BY["client_secret"])] = (
-        Field(
-            None, validate_default=True, title="Client secret", description="Its value, not its ID."
-        )
+    client_secret: Annotated[str | None, Secret, _needed("client_secret")] = Field(
+        None, validate_default=True, title="Client secret", description="Its value, not its ID."
     )
-    refresh_token: Annotated[str | None, Secret, OnlyWith("auth", *_NEEDED_BY["refresh_token"])] = (
-        Field(
-            None,
-            validate_default=True,
-            title="Refresh token",
-            description="The mailbox's own, with the scope https://mail.google.com/.",
-        )
+    refresh_token: Annotated[str | None, Secret, _needed("refresh_token")] = Field(
+        None,
+        validate_default=True,
+        title="Refresh token",
+        description="The mailbox's own, with the scope https://mail.google.com/.",
     )
     imap_host: Annotated[str | None, Destination, TurnsRepliesOn] = Field(
         None,

@@ -89,7 +89,7 @@ def _fill(channel_type: str, settings: dict[str, Any], fields: list[forms.Field]
             continue
         print(f"\n{field.description}".rstrip(" "), end="\n" if field.description else "")
         choices = "/".join(label for _, label in field.choices)
-        note = choices or ("" if field.required else "optional")
+        note = choices or ("optional" if channel_fields.is_optional(channel_type, field) else "")
         question = f"{field.label} ({note})" if note else field.label
         secret = channel_fields.is_secret(channel_type, field)
         while True:

@@ -1,4 +1,5 @@
 import ssl
+import threading
 from functools import partial
 
 import pytest
@@ -53,7 +54,9 @@ class Office:
         self._running.supervisor.update()
 
     def stop(self):
+        account = Listener.objects.values_list("pk", flat=True).first()
         self._running.supervisor.end()
+        self.until(lambda: not any(one.name == account for one in threading.enumerate()))
 
     def ask(self, question="Refund order 1042?", to=ANA, **fields):
         """The request, and the mail that one person got for it."""
@@ -90,4 +93,6 @@ class Office:
 def office(dovecot, server_tls, admin, agent, tick, listening, monkeypatch):  # noqa: F811
     monkeypatch.setattr(listener, "POLL_SECONDS", 0.02)
     with MailSink(tls_context=server_tls, require_starttls=True) as sink:
-        yield Office(dovecot, sink, admin, agent, tick, listening)
+        office = Office(dovecot, sink, admin, agent, tick, listening)
+        yield office
+        office.stop()

@@ -195,6 +195,16 @@ def test_mail_that_lands_while_nothing_listens_counts_once(office, agent, renumb
     assert not renumbered or Listener.objects.get().cursor.partition(":")[0] != before
 
 
+def test_reading_goes_on_after_the_server_restarts(office):
+    office.set_up()
+    _, notice = office.ask()
+    office.reply(notice, "Hm")
+    office.dovecot.stop()
+    office.dovecot.start()
+
+    assert office.reply(notice, "Approve") == "Approved."
+
+
 def test_old_mail_is_not_fetched(office, monkeypatch):
     office.dovecot.fill(office.address, 60)
     fetched, heads = [], imap.Folder.heads

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from aiosmtpd.smtp import SMTP
 
 from adapters.base import DeliveryError, Note
 from adapters.email import connections
@@ -67,6 +68,26 @@ def test_an_objection_lowers_the_limit_and_loses_no_mail(refusal):
 
     assert len({one["Message-ID"] for one in server.messages}) == len(server.messages) == 8
     assert adapter.max_in_flight < 8
+
+
+@pytest.mark.parametrize("greeting", [b"421 4.7.0 Too many connections\r\n", b""])
+def test_a_connection_that_is_turned_away_at_once_loses_no_mail(greeting, monkeypatch):
+    connect, seen = SMTP.connection_made, []
+
+    def connection_made(protocol, transport):
+        connect(protocol, transport)
+        seen.append(protocol)
+        if len(seen) == 8:
+            server.is_full.set()
+        if 3 < len(seen) <= 8:
+            transport.write(greeting)
+            transport.close()
+
+    with Crowded(crowd=100, most=100) as server:
+        monkeypatch.setattr(SMTP, "connection_made", connection_made)
+        adapter = send_at_once(server, 8)
+
+    assert (len(server.messages), adapter.max_in_flight < 8) == (8, True)
 
 
 def test_a_server_that_is_busy_with_others_is_left_for_a_later_attempt():

@@ -163,6 +163,8 @@ class Dovecot:
     def stop(self):
         self._process.terminate()
         self._process.wait(30)
+        ports = (self.port, self.plain_port, self.lmtp_port)
+        eventually(lambda: not any(map(is_listening, ports)))
 
     def new_mailbox(self):
         return f"ask-{secrets.token_hex(4)}@example.com"
@@ -177,12 +179,14 @@ class Dovecot:
             server.sendmail(envelope_sender, [mailbox], mail)
 
     def renumber(self, mailbox):
-        """As a move to another server does. Nobody may be connected."""
+        """As a move to another server does."""
+        self.stop()
         maildir = self.folder / "mail" / mailbox / "Maildir"
         for file in maildir.glob("dovecot*"):
             file.unlink()
         (maildir / "dovecot-uidlist").write_text(f"3 V{secrets.randbelow(10**9) + 1} N1\n")
         self._give_away(maildir / "dovecot-uidlist")
+        self.start()
 
     def fill(self, mailbox, count):
         """With mail that came a month ago."""

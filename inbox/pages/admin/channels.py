@@ -28,7 +28,7 @@ _CHANNELS_A_PAGE = 20  # each costs queries, for its health
 _tests_at_once = threading.BoundedSemaphore(2)
 
 
-def _form_field(field: Field, shown: str, *, secret: bool) -> forms.Field:
+def _form_field(field: Field, shown: str, *, secret: bool, optional: bool) -> forms.Field:
     common: dict[str, Any] = {"label": field.label, "help_text": field.description}
     hints = {"placeholder": channel_fields.example_of(field), "spellcheck": "false"}
     if channel_settings.is_reference(shown):
@@ -40,7 +40,7 @@ def _form_field(field: Field, shown: str, *, secret: bool) -> forms.Field:
         return forms.ChoiceField(choices=choices, initial=shown, **common)
     elif secret:
         common["widget"] = forms.PasswordInput(hints | {"autocomplete": "new-password"}, True)
-    if not field.required and not channel_fields.text_of(field, {}):
+    if optional and not channel_fields.text_of(field, {}):
         common["label"] += " (optional)"
     common.setdefault("widget", forms.TextInput(hints))
     return forms.CharField(required=field.required, initial=shown, **common)
@@ -69,7 +69,9 @@ class ChannelForm(PartForm):
         for field in self.described:
             shown = channel_fields.text_of(field, self.settings)
             secret = channel_fields.is_secret(channel_type, field)
-            made = self.fields[self.field_at(field.name)] = _form_field(field, shown, secret=secret)
+            optional = channel_fields.is_optional(channel_type, field)
+            made = _form_field(field, shown, secret=secret, optional=optional)
+            self.fields[self.field_at(field.name)] = made
             condition = channel_fields.condition_of(channel_type, field)
             if condition and field.name not in self.settings:
                 made.widget.attrs["data-only-with"] = self.field_at(condition.name)

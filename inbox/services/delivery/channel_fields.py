@@ -42,6 +42,11 @@ def condition_of(channel_type: str, field: forms.Field) -> OnlyWith | None:
     return None
 
 
+def is_optional(channel_type: str, field: forms.Field) -> bool:
+    condition = condition_of(channel_type, field)
+    return not (field.required or (condition and condition.required))
+
+
 def matters(channel_type: str, field: forms.Field, settings: dict[str, Any]) -> bool:
     """One that has a value always does, so that it can be seen and cleared."""
     if field.name in settings or not (condition := condition_of(channel_type, field)):
