@@ -25,10 +25,10 @@ from datetime import timedelta
 from django.db import connection, transaction
 from inbox.models import Assignment, Person, Request, SearchText
 from inbox.models.sql import prepared
-template, member = Request.objects.get(), Person.objects.get(role="member")
+template, member = Request.objects.get(pk={id!r}), Person.objects.get(role="member")
 fields = {{one.attname: getattr(template, one.attname) for one in prepared.stored_fields(Request)}}
 del fields["id"]
-Request.objects.all().delete()
+template.delete()
 requests = [
     Request(**fields | dict(
         question=f"Refund order {{n}}?",
@@ -60,6 +60,12 @@ with connection.cursor() as cursor:
         cursor.execute("VACUUM FULL")
         cursor.execute("VACUUM ANALYZE")
 """
+
+
+def seed(service, count):
+    """The service must have one member."""
+    template = service.agent.ask_to_run("refund", {"amount": 40})
+    service.shell(_SEED.format(id=template["id"], count=count))
 
 
 def _time_page(bench, service, session, what, path):
@@ -101,8 +107,7 @@ def run(bench):
     for store, production in (("PostgreSQL", True), ("SQLite", False)):
         with bench.service(production=production) as service:
             sessions = {role: session_for(service, f"{role}@example.com", role) for role in ROLES}
-            service.agent.ask_to_run("refund", {"amount": 40})
-            service.shell(_SEED.format(count=count))
+            seed(service, count)
             bench.heading(f"{count:,} open requests on {store}")
             for shape, name in SHAPES.items():
                 service.shell(_RESHAPE.format(name=name))

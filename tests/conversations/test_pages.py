@@ -1,5 +1,7 @@
 """What the chat pages show to whom, and what their forms do."""
 
+import html
+import re
 import secrets
 
 import pytest
@@ -148,3 +150,16 @@ def test_only_those_who_may_write_are_offered_to(agent, browser):
     begin = [role for role, one in people.items() if "New conv" in one.get("/conversations").text]
     box = [role for role, one in people.items() if 'id="message"' in one.chat("c").text]
     assert (begin, box) == (["admin"], ["admin", "responder"])
+
+
+def test_a_chat_of_large_tables_sets_only_the_latest_and_links_to_the_others(agent, browser):
+    for number in range(4):
+        table = "|a|b|\n|-|-|\n" + f"|table{number}|x|\n" * 1000
+        say(agent, table, conversation="report")
+    say(agent, "That is **all**.", conversation="report")
+    oncall = browser("oncall")
+    page = oncall.chat("report").text
+    assert (page.count("<table"), "<td>table3" in page, "<strong>all" in page) == (1, True, True)
+    links = re.findall(r'href="([^"]+)">Show this message', page)
+    assert len(links) == 3
+    assert "<td>table1" in oncall.get(html.unescape(links[1])).text
