@@ -84,6 +84,19 @@ def test_open_connections_become_read_only(cluster, service):
     succeeds(agent.try_ask)
 
 
+def test_a_commit_that_the_standby_lacks_is_not_acknowledged(cluster, service):
+    agent = service.agent
+    succeeds(agent.try_ask)
+
+    cluster.standby.stop()
+    try:
+        assert agent.try_ask(key="unconfirmed").status_code == 503
+    finally:
+        cluster.standby.start()
+
+    succeeds(lambda: agent.try_ask(key="unconfirmed"))
+
+
 def test_silent_connections_are_replaced(network, service):
     agent = service.agent
     succeeds(agent.try_ask)

@@ -53,6 +53,10 @@ def test_work_goes_on_through_a_failover_and_a_full_redis(new_service, redis, si
         other.command("CONFIG", "SET", "maxmemory", 0)
         assert tasks_go_through(other)
 
+        other.command("LPUSH", "askhuman", "not a task")  # Celery gives up at this
+        eventually(lambda: "Celery stopped by itself" in service.output, 90)
+        assert tasks_go_through(other)
+
         assert worker.poll() is None
         worker.terminate()
         assert worker.wait(60) == 0

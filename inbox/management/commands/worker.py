@@ -1,20 +1,42 @@
 import gc
+import logging
 import threading
+import time
 import warnings
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
-from django.db import connection
+from django.db import OperationalError, connection
 
 from inbox.management import base, processes
 from inbox.runtime import events
-from inbox.services.operations import health, timers
+from inbox.services.common import outages
+from inbox.services.operations import health, installation, timers
+
+logger = logging.getLogger(__name__)
+
+_OUTAGE_SECONDS = 120
+
+
+def _prepare_database(patience: float) -> None:
+    """A worker that starts during a failover waits for its end."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return installation.prepare()
+        except OperationalError as error:
+            if time.monotonic() >= deadline:
+                raise
+            outages.report(error)
+            connection.close()
+            time.sleep(1)
 
 
 class Command(base.Command):
     help = "Run a Celery worker, which sends notices and callbacks and keeps the timers."
+    prepares_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         processes.add_supervised_option(parser)
@@ -22,12 +44,11 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if not settings.REDIS_URL:
             raise CommandError(processes.needs_redis("A separate worker"))
+        _prepare_database(0 if options["supervised"] else _OUTAGE_SECONDS)
         from celery import signals  # other commands need not load Celery
 
         # Celery's advice for root names an option that we do not have, and tasks are only JSON.
         warnings.filterwarnings("ignore", "You're running the worker with superuser")
-        # Nor does its notice on each loss of Redis apply, since no task is acknowledged late.
-        warnings.filterwarnings("ignore", r"\s*In Celery 5\.1 we introduced")
         connection.close()
         processes.prepare(supervised=options["supervised"])
         events.announce_from_thread()
@@ -44,17 +65,23 @@ class Command(base.Command):
         if not options["supervised"]:
             self.stdout.write("The worker is running.")
             self.stdout.flush()
-        worker = events.celery_app().Worker(
-            hostname=processes.worker_name(),
-            pool="threads",
-            concurrency=events.MAX_TASK_THREADS,
-            quiet=True,
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        )
-        gc.freeze()  # as in a web process
-        worker.start()
-        if not was_told_to_stop.is_set():  # with 0, a supervisor would start no other
-            timers.stop()
-            raise CommandError("Celery stopped by itself; the log says why.")
+        # Celery gives up at some of Redis's failures. Timers and sends go on in the meantime.
+        while True:
+            _run_celery()
+            if was_told_to_stop.wait(1):
+                return
+            logger.warning("Celery stopped by itself; starting it again.")
+
+
+def _run_celery() -> None:
+    worker = events.celery_app().Worker(
+        hostname=processes.worker_name(),
+        pool="threads",
+        concurrency=events.MAX_TASK_THREADS,
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    gc.freeze()  # as in a web process
+    worker.start()
