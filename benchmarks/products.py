@@ -1,6 +1,7 @@
 """AskHuman and its peers, behind the four calls that the driver makes."""
 
 import base64
+import itertools
 import json
 import secrets
 import subprocess
@@ -16,17 +17,20 @@ from tests.support.server import ROOT
 
 _DBOS = ("dbos==3.9.0", "httptools", "uvloop")
 _AWAITHUMANS = ("awaithumans[server]==0.1.12", "psycopg[binary]")
+# Enough that a burst of mail keeps each of them within the flood limit.
+_PEOPLE = [f"person-{number}" for number in range(40)]
 
 
 class AskHuman:
     def __init__(self, service):
         self.port, self.process = service.port, service.processes[0]
         self._agent, self._admin = service.agent.key, service.admin.key
+        self._recipients = itertools.cycle(_PEOPLE)
 
     async def create(self, connection, *, notify=False, context=CONTEXT):
         body = {"question": QUESTION, "kind": "approval", "context": context}
         if notify:
-            body["recipient"] = "mail"
+            body["recipient"] = next(self._recipients)
         key = f"Idempotency-Key: {uuid.uuid4()}\r\n"
         return (await connection.call("POST", "/v1/requests", self._agent, body, key))["id"]
 
@@ -75,9 +79,15 @@ class AwaitHumans:
 @contextmanager
 def askhuman(bench, mail, **size):
     with bench.service(**size) as service:
-        # The peer has neither limit.
-        channel = mail.channel(max_per_minute=0, max_connections=32)
-        service.admin.configure(channels=[channel], routes={"mail": ["mail"]})
+        emails = {name: f"{name}@example.com" for name in _PEOPLE}
+        service.admin.configure(
+            channels=[mail.channel()],
+            people=[{"email": email} for email in emails.values()],
+            routes={
+                name: {"steps": [{"channels": ["mail"], "people": [email]}]}
+                for name, email in emails.items()
+            },
+        )
         yield AskHuman(service)
 
 
