@@ -126,6 +126,15 @@ class Request(models.Model):
             models.Index(fields=["created_at", "id"], name="request_newest"),
             models.Index(fields=["agent", "created_at", "id"], name="request_agent_newest"),
             models.Index(fields=["expires_at"], condition=_OPEN, name="request_open"),
+            # All that the inbox sorts, counts and folds by, so that it need not read the table.
+            models.Index(
+                fields=[
+                    *("agent", "action_name", "route_name", "urgency"),
+                    *("expires_at", "created_at", "id", "assigned", "unanswerable"),
+                ],
+                condition=_OPEN,
+                name="request_inbox",
+            ),
             _sparse_index("settled_at", "id", name="request_settled", present="settled_at"),
             _sparse_index("kind", "settled_at", "id", name="request_kind", present="settled_at"),
             models.Index(
