@@ -30,12 +30,13 @@ from starlette.types import Message, Receive, Scope, Send
 
 from askhuman import wire
 from inbox import admission
-from inbox.runtime import capacity, threads, waiting
+from inbox.runtime import callers, capacity, threads, waiting
 from inbox.services.common.errors import Refusal, Unavailable
 
 _API_PATHS = ("/v1/", "/api/", "/scim/v2", "/health", "/ready", "/metrics")
 # The key in `request.META` for the path of the Unix socket that a call came over, if it did.
 UNIX_SOCKET = "askhuman.unix_socket"
+_LARGE_BYTES = 64 * 1024
 
 
 class JsonResponse(HttpResponse):
@@ -136,6 +137,9 @@ class DjangoApp:
         try:
             async with admission.body_of(scope, receive, self._pool) as body:
                 response = None if body is None else await self._respond(scope, body, receive)
+                if isinstance(response, JsonResponse) and len(response.content) > _LARGE_BYTES:
+                    # While the body still counts, since a write's reply cannot be refused.
+                    return await _send_large(response, send)
         except Refusal as refusal:
             response = refusal_response(refusal)
         except capacity.NoRoom as refusal:
@@ -144,11 +148,10 @@ class DjangoApp:
             busy = Unavailable("Earlier writes have not finished; try again shortly.")
             response = refusal_response(busy)
         if response is None:
-            return
+            return None
         if isinstance(response, StreamingHttpResponse) and response.is_async:
-            await _send_async_stream(response, scope, receive, send)
-        else:
-            await send_response(response, send)
+            return await _send_async_stream(response, scope, receive, send)
+        return await send_response(response, send)
 
     async def _respond(
         self, scope: Scope, body: bytes, receive: Receive
@@ -202,6 +205,17 @@ async def send_response(response: HttpResponseBase, send: Send) -> None:
     if isinstance(response, StreamingHttpResponse):
         await _stream(response, send)
     await send({"type": "http.response.body", "body": getattr(response, "content", b"")})
+
+
+async def _send_large(response: JsonResponse, send: Send) -> None:
+    """Ends when the client has taken it. Raises NoRoom if it is not taking the earlier ones."""
+    caller = callers.current.get()
+    if not caller.writes:
+        capacity.replies.check_room(caller.name)
+    with capacity.replies.unread(caller.name, len(response.content)):
+        await send(_start_of(response))
+        await send({"type": "http.response.body", "body": response.content, "more_body": True})
+        await send({"type": "http.response.body"})  # waits for the socket to drain
 
 
 async def _send_async_stream(

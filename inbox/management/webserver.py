@@ -23,7 +23,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 # A call lets go of the interpreter dozens of times. Beside a busy thread, it waits this long
 # to get it back each time. Python's default is five times as much.
 _SWITCH_SECONDS = 0.001
-_ACCEPTED_AT_ONCE = 64
+_ACCEPTED_AT_ONCE = 16
 _FULL_PAUSE_SECONDS = 0.01
 
 

@@ -55,10 +55,11 @@ class ProtocolApp:
             await send_response(response, send)
 
     async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        with callers.doing(writes=False):  # a POST here may be a read
-            admission.check_backlog(threads.quick)
         if not self._application.done():
             await asyncio.shield(asyncio.wrap_future(self._application))
+        await capacity.turnstile.enter(callers.current.get().name)
+        with callers.doing(writes=False):  # a POST here may be a read
+            admission.check_backlog(threads.quick)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive_again() -> Message:

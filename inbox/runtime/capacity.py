@@ -3,7 +3,8 @@
 import asyncio
 import resource
 from collections import Counter
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +19,7 @@ _FILES_FOR_THE_SERVICE = 512  # its database, its providers and its own files
 
 SMALL_BODY_BYTES = 16 * 1024  # these are not counted, since a connection costs as much
 MAX_BODY_BYTES_HELD = 24 * 1024**2  # by one caller
+MAX_UNREAD_BYTES = 32 * 1024**2  # of the replies to one caller
 _MOST_BODIES_WAITING = 128  # the server has read up to 300 KB of each
 _BODY_PATIENCE_SECONDS = 10
 
@@ -128,6 +130,50 @@ class Bodies:
             del self._of[name]
 
 
+class Replies:
+    """Counts the bytes of the large replies that each caller has yet to read."""
+
+    def __init__(self) -> None:
+        self._unread: Counter[str] = Counter()
+
+    def check_room(self, name: str) -> None:
+        if self._unread[name] >= MAX_UNREAD_BYTES:
+            raise NoRoom("Too many large replies are still unread; try again shortly.")
+
+    @contextmanager
+    def unread(self, name: str, size: int) -> Iterator[None]:
+        self._unread[name] += size
+        try:
+            yield
+        finally:
+            self._unread -= Counter({name: size})
+
+
+class Turnstile:
+    """Lets in one call of each caller for each round of the event loop, which keeps rounds short.
+
+    For calls that do much of their work on the loop.
+    """
+
+    def __init__(self) -> None:
+        self._locks: dict[str, asyncio.Lock] = {}
+        self._waiting: Counter[str] = Counter()
+
+    async def enter(self, name: str) -> None:
+        if self._waiting[name] >= files.most_queued:
+            raise NoRoom("Too many calls are on their way at once; try again shortly.")
+        self._waiting[name] += 1
+        try:
+            async with self._locks.setdefault(name, asyncio.Lock()):
+                await asyncio.sleep(0)
+        finally:
+            self._waiting[name] -= 1
+            if not self._waiting[name]:
+                del self._waiting[name], self._locks[name]
+
+
 files = Files()
 waits = Waits()
 bodies = Bodies()
+replies = Replies()
+turnstile = Turnstile()
