@@ -1,13 +1,15 @@
 """What agents call."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
+from uuid import UUID
 
 from django.http import HttpResponse
 from ninja import Router
 
 from askhuman import tracing, wire
-from inbox.api.auth import AgentCall, AgentKey, IdempotencyKey
+from inbox.api.auth import AgentCall, AgentKey, IdempotencyKey, watch_key
 from inbox.api.parameters import (
     OPTIONAL_WITHDRAWAL,
     IdPrefix,
@@ -107,8 +109,19 @@ def wait_for_request(
             pending = Pending(Change("changed", str(asked.pk)), seconds, _ATTEMPT_RECHECK_SECONDS)
     elif asked.is_open:
         presence.note_waiting(asked.pk, seconds)
-        pending = until_ended(asked, seconds, on_leave=partial(presence.note_gone, asked.pk))
+        conclude = partial(_told_outcome, asked.pk, watch_key(request, seconds))
+        pending = until_ended(asked, seconds, partial(presence.note_gone, asked.pk), conclude)
     return _told(asked, pending=pending)
+
+
+def _told_outcome(
+    request_id: UUID, key_is_good: Callable[[], bool], outcome: bytes
+) -> HttpResponse | None:
+    """What reading again would give, when the answer came in through this process."""
+    if not key_is_good():
+        return None
+    presence.note_received(request_id)
+    return HttpResponse(outcome, "application/json")
 
 
 @router.post(

@@ -1,6 +1,8 @@
 """Who is calling the API."""
 
 import hmac
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from django.conf import settings
@@ -41,6 +43,14 @@ def _is_on_socket(request: HttpRequest) -> bool:
         return False
     # A proxy that its owner has pointed at it speaks for strangers.
     return not any(name in request.headers for name in _PROXY_HEADERS)
+
+
+def watch_key(request: AgentCall, seconds: float) -> Callable[[], bool]:
+    """Gives what tells, with no query, that a waiting caller's key is still good."""
+    if not (secret := _bearer(request)):
+        return lambda: True  # it came over the socket
+    keys.note_waiting(secret, seconds)
+    return partial(keys.is_known_live, secret)
 
 
 class AgentKey(HttpBearer):

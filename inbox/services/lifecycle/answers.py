@@ -1,5 +1,6 @@
 """The one way to answer, whichever entry point the answer came by."""
 
+from functools import partial
 from typing import NamedTuple
 
 from django.db import transaction
@@ -8,12 +9,12 @@ from askhuman import wire
 from askhuman.text import is_blank
 from inbox.models import EventType, Grant, Request, Response, Vote
 from inbox.models.sql import prepared
-from inbox.runtime import events
+from inbox.runtime import events, waiting
 from inbox.services.accounts import people
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, approvals, grants, outbox, settling
+from inbox.services.lifecycle import access, approvals, grants, outbox, reading, settling
 from inbox.services.lifecycle.access import Responder
 from inbox.services.schemas import json_schemas
 
@@ -43,6 +44,7 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
             response.valid_seconds = config.current().approval_valid_seconds
     people.note_answer(responder.person)
     with transaction.atomic():
+        transaction.on_commit(partial(_wake_agent, request))  # ahead of the announcement
         grant = grants.prepare(request, response, reply.allow, responder) if reply.allow else None
         if response.approved is False:
             grants.leave_out(request)
@@ -64,6 +66,8 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
             approvals.guard_edit(request, response.edited_arguments)
         if won and grant:
             grants.start(grant, actor=responder.actor)
+        if won and (request.callback_url or outbox.may_have_notices(request)):
+            request.outbox = settling.current(request.pk).outbox
     if not won:
         request = settling.current(request.pk)
         if request.is_open:  # its route changed meanwhile
@@ -71,8 +75,13 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         raise settling.Ended(request)
     if grant:
         _settle_covered(grant)
-    deliveries_changed = request.callback_url or outbox.may_have_notices(request)
-    return settling.current(request.pk) if deliveries_changed else request
+    return request
+
+
+def _wake_agent(request: Request) -> None:
+    if not request.is_open:
+        ended = events.Change("ended", str(request.pk))
+        waiting.room.wake_with(ended, lambda: reading.to_wire(request).model_dump_json().encode())
 
 
 def _settle_covered(grant: Grant) -> None:

@@ -7,7 +7,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import Error as DatabaseFailure
@@ -15,6 +15,7 @@ from django.db import transaction
 
 from inbox.models import Presence, Request, clock
 from inbox.runtime import events, threads
+from inbox.services.accounts import keys
 
 # An agent that is between two long polls is still waiting.
 _BETWEEN_POLLS_SECONDS = 5
@@ -33,7 +34,11 @@ def note_gone(request_id: UUID) -> None:
 def note_read(request: Request) -> None:
     """The agent was sent this request, and so its outcome if it has one."""
     if request.status in ("answered", "expired", "cancelled"):
-        _received.append(request.pk)
+        note_received(request.pk)
+
+
+def note_received(request_id: UUID) -> None:
+    _received.append(request_id)
 
 
 def record_received(request: Request) -> None:
@@ -44,11 +49,13 @@ def record_received(request: Request) -> None:
 def flush() -> None:
     waiting = dict(_waiting.popleft() for _ in range(len(_waiting)))
     received = {_received.popleft() for _ in range(len(_received))}
+    now = clock.now()
+    still_waiting = waiting.keys() - received
+    _write("waiting_until", {pk: now + timedelta(seconds=waiting[pk]) for pk in still_waiting})
     if received:
         known = Presence.objects.filter(pk__in=received, received_at__isnull=False)
         received -= set(known.values_list("pk", flat=True))
-    _write("waiting_until", {pk: clock.after(seconds) for pk, seconds in waiting.items()})
-    _write("received_at", dict.fromkeys(received, clock.now()))
+    _write("received_at", dict.fromkeys(received, now))
 
 
 def _write(field: str, moments: dict[UUID, datetime]) -> None:
@@ -75,6 +82,9 @@ async def recording() -> AsyncIterator[None]:
         while True:
             await asyncio.sleep(1)
             await flush_if_needed()
+            if keys.has_waiting():
+                with suppress(DatabaseFailure):
+                    await threads.background.run(keys.check_waiting)
 
     writer = asyncio.create_task(flush_forever())
     try:
