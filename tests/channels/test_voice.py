@@ -1,15 +1,19 @@
 """Phone calls, against a stand-in that walks the TwiML and signs with Twilio's library."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from adapters import http
 from adapters.twilio.voice.dialogue import AGENTS_VOICE, OUR_VOICE
+from askhuman import AskHuman
 from inbox.models import Delivery, Person
 from inbox.services.configuration import config
 from inbox.services.delivery import channels, sending, sign_in_links
 from inbox.services.lifecycle import reading
+from tests.support.callers import Caller
+from tests.support.programs import eventually
 
 A, B = "a@example.com", "b@example.com"
 PEOPLE = [{"email": A, "phone": "+12025550102"}, {"email": B, "phone": "+12025550103"}]
@@ -404,3 +408,22 @@ def test_ringing_back_reads_no_request(twilio, ring):
 
     assert "in the inbox" in response.text
     assert "Layoffs" not in response.text
+
+
+@pytest.mark.slow
+@pytest.mark.both_stores
+def test_a_gated_function_runs_once_it_is_approved_by_phone(service, twilio):
+    twilio.web, twilio.public_url = Caller.over_http(service.url, "none"), service.url
+    service.admin.configure(channels=[twilio.channel()], default_channels=["voice"])
+
+    human = AskHuman(service.url, service.agent.key)
+    with ThreadPoolExecutor() as pool:
+
+        @human.require_approval(name="shop.s3_refund", timeout_seconds=120)
+        def issue_refund(order: str, amount: float):
+            return f"Refunded {amount} on {order}."
+
+        running = pool.submit(issue_refund, "A-1042", 40.5)
+        call = eventually(lambda: twilio.rung)[0].pick_up()
+        assert call.press("1", "1", "9") == "Approved. Goodbye."
+        assert running.result() == "Refunded 40.5 on A-1042."
