@@ -3,6 +3,7 @@
 import re
 from email.headerregistry import Address
 from email.utils import getaddresses
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import idna
@@ -43,6 +44,7 @@ def _needed(name: str) -> OnlyWith:
     return OnlyWith("auth", *_NEEDED_BY[name], required=True)
 
 
+@lru_cache(maxsize=1024)  # parsing is slow, and the settings are read for each mail
 def with_ascii_domain(mailbox: str) -> Address:
     """Every mail server takes this form, and only some take `bücher.example`."""
     [(name, address)] = getaddresses([mailbox])
@@ -59,6 +61,7 @@ def bare(mailbox: str) -> str:
     return with_ascii_domain(mailbox).addr_spec.lower()
 
 
+@lru_cache(maxsize=256)
 def _mailbox(text: str) -> str:
     found = getaddresses([text])
     if len(found) > 1:

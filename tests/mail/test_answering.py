@@ -1,6 +1,7 @@
 """Replies and bounces, through a real IMAP server."""
 
 import imaplib
+import json
 import re
 import uuid
 
@@ -12,6 +13,7 @@ from inbox.models import Listener, Person
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import config
 from inbox.services.delivery import advice, channels
+from tests.client.engines import Installation
 from tests.mail.programs import ANA, BEN, bounce_of, outlook, reply_to
 from tests.support.programs import eventually
 
@@ -341,3 +343,18 @@ def test_a_reply_wakes_the_agent_once_with_two_workers_and_across_a_restart(
     assert service.agent.wait(second)["response"]["approved"] is False
     eventually(lambda: len(mail.messages) >= 4)
     assert [one.get_content().strip() for one in mail.messages[2:]] == ["Approved.", "Rejected."]
+
+
+def test_a_reply_answers_in_embedded_mode(dovecot, mail, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.certificate))
+    address, file = dovecot.new_mailbox(), tmp_path / "routing.json"
+    channel = mail.channel(**dovecot.settings(address), to=ANA)
+    file.write_text(json.dumps({"channels": [channel], "default_channels": ["mail"]}))
+    with Installation(tmp_path) as installation:
+        human = installation.client(config=file)
+        request = human.create("Which region?")
+        [notice] = eventually(lambda: mail.messages)
+        dovecot.deliver(address, reply_to(notice, "Frankfurt"))
+
+        assert human.wait(request).answer == "Frankfurt"
+    assert "None" not in notice.get_body("plain").get_content()
