@@ -38,11 +38,9 @@ document.addEventListener("keydown", (event) => {
 document.getElementById("sign-out")?.addEventListener("submit", drafts.forgetAll);
 
 // Nor must they find push notices.
-async function closeNotices() {
-  const registration = await navigator.serviceWorker?.getRegistration();
-  for (const notice of (await registration?.getNotifications?.()) ?? []) notice.close();
-}
-document.getElementById("sign-out")?.addEventListener("submit", closeNotices);
+document.getElementById("sign-out")?.addEventListener("submit", () => {
+  navigator.serviceWorker?.controller?.postMessage("close all");
+});
 
 // Tabs share a session. One that shows the last person's page, and their drafts, must not stay.
 const PERSON = `askhuman.person:${document.documentElement.dataset.outcomeUrl}`;

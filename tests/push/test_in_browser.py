@@ -5,6 +5,7 @@ that the push service decrypted is handed to the worker through DevTools.
 """
 
 import json
+import operator
 
 import pytest
 from playwright.sync_api import expect
@@ -27,14 +28,15 @@ PushManager.prototype.subscribe = async (options) => {
   return kept();
 };
 """
-_SHOWN = """async () => (await (await navigator.serviceWorker.ready).getNotifications())
+# Through the worker's own `listed`, since reading while a notice is being shown would lose it.
+_SHOWN = """async () => (await listed())
   .map(({ title, body, silent }) => ({ title, body, silent }))"""
 # Only a real click lets a worker focus or open a window, so those calls are noted instead.
 _CLICK = """async () => {
   const opened = [];
   clients.openWindow = async (url) => opened.push(url);
   WindowClient.prototype.focus = async () => {};
-  const [notification] = await registration.getNotifications();
+  const [notification] = await listed();
   const event = new NotificationEvent("notificationclick", { notification });
   await new Promise((resolve) => {
     event.waitUntil = resolve;
@@ -57,6 +59,10 @@ class Device:
             lambda event: self._registrations.extend(event["registrations"]),
         )
         self.tools.send("ServiceWorker.enable")
+
+    @property
+    def worker(self):
+        return self.page.context.service_workers[0]
 
     def _subscribe(self, options):
         assert options["userVisibleOnly"]
@@ -85,15 +91,15 @@ class Device:
 
     def shows(self, *words):
         def matching():
-            shown = self.page.evaluate(_SHOWN)
+            shown = self.worker.evaluate(_SHOWN)
             texts = [f"{one['title']}\n{one['body']}" for one in shown]
-            fits = len(shown) == len(words) and all(map(str.__contains__, texts, words))
-            return fits and [shown]
+            return len(texts) == len(words) and all(map(operator.contains, texts, words))
 
-        return eventually(matching)[0]
+        eventually(matching)
+        return self.worker.evaluate(_SHOWN)
 
     def click(self):
-        return self.page.context.service_workers[0].evaluate(_CLICK)
+        return self.worker.evaluate(_CLICK)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +149,7 @@ def test_from_one_tap_to_signing_out(under_a_path, pushes, signed_in_page):
         asked = service.agent.ask("Third?")
         phone.receive()
         phone.shows("Third?")
-        page.context.service_workers[0].evaluate(
+        phone.worker.evaluate(
             "(focused) => { clients.matchAll = async () => [{ focused }]; }", is_in_front
         )
         service.agent.cancel(asked)

@@ -3,6 +3,20 @@
 const at = (path) => new URL(path, self.registration.scope).href;
 const windows = () => self.clients.matchAll({ type: "window" });
 
+// One job at a time: Chromium forgets a notice if the list is read while it is being shown.
+let lastJob = Promise.resolve();
+
+function inTurn(job) {
+  lastJob = lastJob.then(job, job);
+  return lastJob;
+}
+
+const listed = (filter) => inTurn(() => self.registration.getNotifications(filter));
+
+async function close(filter) {
+  for (const notice of await listed(filter)) notice.close();
+}
+
 function show({ title, body, tag, path, urgent, ended }) {
   return self.registration.showNotification(title, {
     body,
@@ -19,17 +33,15 @@ function show({ title, body, tag, path, urgent, ended }) {
 async function receive(message) {
   // Browsers punish a push that shows nothing, unless the site is in front of the person.
   if (message.ended && (await windows()).some((one) => one.focused)) {
-    const { tag } = message;
-    for (const notice of await self.registration.getNotifications({ tag })) notice.close();
-    return;
+    return close({ tag: message.tag });
   }
-  await show(message);
+  await inTurn(() => show(message));
   if (!message.ended) await closeEnded(message.tag);
 }
 
 /** Safari is sent nothing when a request ends, so its notices are cleared here. */
 async function closeEnded(sparedTag) {
-  const shown = await self.registration.getNotifications();
+  const shown = await listed();
   const notices = shown.filter(({ tag, data }) => data?.path && tag !== sparedTag).slice(0, 100);
   if (!notices.length) return;
   const query = new URLSearchParams(notices.map(({ tag }) => ["id", tag]));
@@ -53,7 +65,9 @@ async function visit(url) {
 self.addEventListener("install", () => self.skipWaiting());
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
 self.addEventListener("push", (event) => event.waitUntil(receive(event.data.json())));
-self.addEventListener("message", (event) => event.waitUntil(closeEnded()));
+self.addEventListener("message", (event) => {
+  event.waitUntil(event.data === "close all" ? close() : closeEnded());
+});
 self.addEventListener("notificationclick", (event) => {
   event.notification.close();
   event.waitUntil(visit(at(event.notification.data?.path ?? "")));
