@@ -36,8 +36,8 @@ def _offered_ways(person: Person) -> dict[str, str]:
     offered = {}
     for channel in (configuration.push_channel, *configuration.channels):
         if channel.enabled and (way := ways.of_type(channel.type)):
-            missing = channels.lacking(channel, person)
-            offered[way] = ways.labels()[way] + (f" (you have no {missing})" if missing else "")
+            remark = " (not set up)" if channels.lacking(channel, person) else ""
+            offered[way] = ways.labels()[way] + remark
     return offered
 
 

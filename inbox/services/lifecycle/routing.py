@@ -191,11 +191,8 @@ def keep_heard(request_id: UUID) -> None:
         if request is None or request.is_overdue(clock.now()):
             return
         # Spares reading them all for each of a large team's notices.
-        quorum = route_copy.of(request).quorum_for(request)
-        if (
-            notices.filter(error="").exclude(person=None).values("person").distinct().count()
-            >= quorum
-        ):
+        told = notices.filter(error="").exclude(person=None).values("person").distinct()
+        if told.count() >= route_copy.of(request).quorum_for(request):
             return
         hearing = Hearing(request, list(notices.select_related("person")))
         if not hearing.is_short:

@@ -64,7 +64,7 @@ def in_step(
     person: Person, channels: Sequence[Channel], moment: datetime, urgency: str, *, is_pushed: bool
 ) -> str:
     """Why they would not hear of a step that has these channels, or nothing."""
-    if urgency != "high" and (end := quiet_until(person, moment)):
+    if person.quiet_hours and urgency != "high" and (end := quiet_until(person, moment)):
         zone = person.quiet_hours["timezone"]
         local = end.astimezone(ZoneInfo(zone))
         return f"{person.email} has quiet hours until {local:%a %H:%M} ({zone})"
@@ -87,7 +87,7 @@ def send_anyway(notices: Iterable[Delivery], configuration: Config) -> list[Deli
 
     def unwelcomeness(notice: Delivery) -> tuple[bool, bool, bool]:
         channel = configuration.channel(notice.channel)
-        adapter = channel and registry.find(channel.type)
+        adapter = registry.find(channel.type) if channel else None
         rings = adapter is not None and issubclass(adapter, PlacesCalls)
         return notice.error == MUTED, rings, channel != configuration.push_channel
 
