@@ -12,7 +12,7 @@ from inbox.models import Attachment, Request
 from inbox.runtime import threads
 from inbox.services.intake import attachments
 
-PART_BYTES = 256 * 1024
+PART_BYTES = 128 * 1024  # a slow download holds about three
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,20})-([0-9]{0,20})")
 
 
