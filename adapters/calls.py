@@ -24,7 +24,7 @@ class Line:
     # Gives the numbered option as the answer. Only the first of a call counts.
     answer: Callable[[int], Feedback]
     # The person has been told, and needs to decide nothing on this call.
-    acknowledge: Callable[[], None]
+    acknowledge: Callable[[], object]
     why_no_answer: str = ""  # why any answer would be refused
     why_no_approval: str = ""
 

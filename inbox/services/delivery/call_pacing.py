@@ -19,7 +19,7 @@ _WINDOW_MINUTES = 15
 
 
 def places_calls(channel: Channel | None) -> bool:
-    adapter = channel and registry.find(channel.type)
+    adapter = registry.find(channel.type) if channel else None
     return adapter is not None and issubclass(adapter, PlacesCalls)
 
 
