@@ -73,9 +73,17 @@ class Settings:
     switched_off: set = field(default_factory=set)
     lifetime: int = 86400
     paused: bool = False
+    muted: dict = field(default_factory=dict)  # each person's
+    quiet: dict = field(default_factory=dict)  # the hours of those for whom it is night
 
     def meaning(self, amount):
         return POLICIES[self.policy][1](amount)
+
+    def is_quiet(self, who, one):
+        return who in self.quiet and one.told["urgency"] != "high"
+
+    def silences(self, who, way, one):
+        return way in self.muted.get(who, ()) or self.is_quiet(who, one)
 
     def as_json(self, channels):
         rules = POLICIES[self.policy][0]
@@ -87,6 +95,7 @@ class Settings:
             "teams": {"team": {"members": self.team}},
             "people": [
                 {"email": one, "enabled": one not in self.disabled, "role": ROLES[one]}
+                | {"muted": self.muted.get(one, []), "quiet_hours": self.quiet.get(one)}
                 for one in (A, B, C)
             ],
             "routes": {name: route.as_json() for name, route in self.routes.items()},
@@ -118,6 +127,9 @@ class Asked:
     by_rule: bool = False
     by_grant: "Grant | None" = None
     revoked: bool = False
+    owner: str | None = None  # of the personal agent that asked it
+    heard: set = field(default_factory=set)  # who has really been sent it, and in which way
+    owed_push: set = field(default_factory=set)  # those who had a device when it was asked
 
     def follow(self, settings):
         """Who is asked follows the route, and limits only tighten."""
@@ -125,6 +137,8 @@ class Asked:
             self.people, self.channel, self.with_team = route.people, route.channel, route.with_team
             self.quorum = max(self.quorum, route.quorum)
             self.excluded = self.requester if route.exclude_requester else self.excluded
+        elif self.owner and not self.route:
+            self.people, self.channel = [self.owner], None
         elif settings.owner and not self.route:
             self.with_team, self.channel = settings.owner == "team", None
             self.people = [] if self.with_team else [settings.owner]

@@ -8,23 +8,28 @@ import os
 import random
 import secrets
 from collections import Counter
+from datetime import timedelta
 from itertools import permutations
 
 import pytest
 from django.db import transaction
 
-from inbox.models import Agent, Assignment, Delivery, Event, Grant, Person, Request
+from inbox.models import Agent, Assignment, Delivery, Event, Grant, Key, Person, Request, clock
 from inbox.services.accounts import keys, owners
 from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config
 from inbox.services.lifecycle import access, changes, reading
 from tests.core import promises_model as model
 from tests.core.promises_model import ADMIN, EVERYONE, A, B, C
+from tests.support import callers
+from tests.support.vendors.push import PushService
 
 ENDINGS = ["request.answered", "request.cancelled", "request.expired"]
 AT_MOST_5000 = {"type": "object", "properties": {"amount": {"maximum": 5000}}}
 AMOUNTS = [10, 500, 2000]
 PEOPLE = [A, B, C]
+PUSH = "web push"
+NIGHT_SECONDS = 2 * 3600
 WHICH = range(4)  # counted back from the latest request
 QUESTIONS = {
     "amount": AMOUNTS,
@@ -53,6 +58,9 @@ class History:
         vars(self).update(fixtures)
         self.settings, self.requests, self.grants = model.Settings(), [], {}
         self.within_budget = []
+        self.personal, self.personal_agents = [], {}  # their requests, and each owner's agent
+        self.browsers, self.devices = [], {}  # all that there have been, and those that work
+        self.seen = Counter(mail=len(self.mail.messages))  # how much of each was looked at
 
     def play(self, chance, length):
         self.change(policy=chance.choice(list(model.POLICIES)))
@@ -66,6 +74,13 @@ class History:
             self.grants_end_with_the_right_to_give_them()
             self.only_what_is_still_good_could_be_redeemed()
 
+    def play_what_chance_seldom_gives(self):
+        self.change(policy="none")
+        self.flood("normal", None)
+        self.ask(500, "number", None, None)
+        self.change_owner(A)
+        self.each_request_is_as_promised()
+
     def pick(self, which, wanted=lambda one: one.status == "pending"):
         fitting = [one for one in self.requests if wanted(one)] or self.requests
         return fitting[-1 - which % len(fitting)]
@@ -73,6 +88,10 @@ class History:
     @property
     def open_requests(self):
         return [one for one in self.requests if one.status == "pending"]
+
+    @property
+    def all_open(self):
+        return [*self.open_requests, *(one for one in self.personal if one.status == "pending")]
 
     # Agents
 
@@ -110,6 +129,7 @@ class History:
         one = model.Asked(reply.json(), amount, is_readable, requester)
         one.route = Request.objects.get(pk=one.told["id"]).route_name
         one.follow(self.settings)
+        one.owed_push = self.subscribed() & one.able(self.settings)
         self.requests.append(one)
         if (response := one.told["response"]) and response["grant_id"]:
             self.passed_by_grant(one, response)
@@ -166,6 +186,51 @@ class History:
         for _ in range(3):
             self.ask(2000, "decimal", "support", timeout, ADMIN, urgency)
         self.pass_time(0)
+
+    @step(weight=2, who=PEOPLE, recipient=[None, None, "finance"], claimed=[None, ADMIN])
+    def a_personal_agent_asks(self, who, recipient, claimed):
+        if who not in self.personal_agents and who not in self.settings.disabled:
+            name = owners.personal_agent(Person.objects.get(email=who), "laptop").name
+            self.personal_agents[who] = callers.Agent.in_process(keys.issue(name, actor=who), name)
+            Key.objects.filter(agent__name=name).update(
+                created_at=clock.now()  # the column's default does not follow the moved clock
+            )
+        if who not in self.personal_agents:
+            return
+        recipient = recipient if recipient in self.settings.routes else None
+        told = self.personal_agents[who].ask(
+            f"Mine {secrets.token_hex(4)}?",
+            kind="approval",
+            recipient=recipient,
+            requested_by=claimed,
+            timeout_seconds=None,
+        )
+        assert told["requested_by"] == who
+        one = model.Asked(told, 0, False, requester=who, route=recipient or "", owner=who)
+        one.follow(self.settings)
+        one.owed_push = self.subscribed() & one.able(self.settings)
+        self.personal.append(one)
+        self.reached["personal"] += 1
+
+    @step(which=WHICH, who=PEOPLE)
+    def one_rejects_for_a_personal_agent(self, which, who):
+        if not self.personal:
+            return
+        one = self.personal[which % len(self.personal)]
+        may_answer = one.status == "pending" and who in one.able(self.settings)
+        try:
+            self.answer_as(who, one.told, signed_in=True, approved=False)
+        except Refusal:
+            assert not may_answer
+        else:
+            assert may_answer
+            one.status, one.ended_by = "answered", who
+
+    @step(who=PEOPLE)
+    def an_owner_leaves_for_a_while(self, who):
+        self.a_personal_agent_asks(who, None, None)
+        for _ in range(2):
+            self.disable_or_enable(who)
 
     @step(which=WHICH)
     def redeem(self, which):
@@ -267,7 +332,11 @@ class History:
         assert reply.is_success == (one.status == "pending" and one.people is None)
         if reply.is_success:
             assert not reply.json()["response"]["verified"]
-            one.status, one.ended_by = "answered", f"admin-token:{self.admin.key.split('_')[1]}"
+            one.status, one.ended_by = "answered", self.token_actor
+
+    @property
+    def token_actor(self):
+        return f"admin-token:{self.admin.key.split('_')[1]}"
 
     @step(weight=2, which=WHICH, who=PEOPLE)
     def a_rejection_and_its_repeat(self, which, who):
@@ -276,6 +345,45 @@ class History:
             self.answer_as(who, one.told, approved=False)
             one.status, one.ended_by = "answered", who
             self.ask(one.meant, "number", one.told["recipient"], None, one.requester)
+
+    @step(weight=3, who=EVERYONE)
+    def turn_push_on(self, who):
+        if who not in self.devices and who not in self.settings.disabled:
+            self.devices[who] = self.push.add_device(Person.objects.get(email=who))
+            self.browsers.append((who, self.devices[who]))
+
+    @step(who=EVERYONE)
+    def lose_a_device(self, who):
+        if who in self.devices:
+            self.devices.pop(who).reply = (410, {}, b"")
+
+    def subscribed(self):
+        return {who for who in self.devices if "push" not in self.settings.muted.get(who, ())}
+
+    @step(weight=2, who=PEOPLE, ways=[[], ["email"], ["push"], ["email", "push"]])
+    def mute(self, who, ways):
+        self.change(muted={**self.settings.muted, who: ways})
+
+    @step(weight=2, who=PEOPLE)
+    def go_to_bed(self, who):
+        times = (clock.now() + timedelta(seconds=one) for one in (-60, NIGHT_SECONDS))
+        start, end = (f"{moment:%H:%M}" for moment in times)
+        hours = {"timezone": "UTC", "from": start, "to": end}
+        self.change(quiet={**self.settings.quiet, who: hours})
+
+    @step(who=[A, B], urgency=["normal", "normal", "high"], timeout=[None, 600], **ON_A_ROUTE)
+    def ask_at_night(self, who, urgency, timeout, recipient, requester):
+        self.turn_push_on(who)
+        self.go_to_bed(who)
+        self.ask(500, "number", recipient, timeout, requester, urgency)
+        self.pass_time(0)
+
+    @step()
+    def the_night_ends(self):
+        if self.settings.quiet:
+            # The service is not told; the clock alone must end them.
+            self.settings.quiet = {}
+            self.pass_time(NIGHT_SECONDS)
 
     # Admins
 
@@ -314,7 +422,15 @@ class History:
         has_new_rules, self.settings = wanted.policy != self.settings.policy, wanted
         for one in self.requests:
             one.seconds_to_run = min(one.seconds_to_run, wanted.lifetime)
-        for one in self.open_requests:
+        for who in wanted.disabled:
+            self.devices.pop(who, None)
+            if agent := self.personal_agents.pop(who, None):
+                assert agent.try_ask().status_code == 401
+        for one in self.all_open:
+            if one.owner in wanted.disabled:
+                one.status, one.ended_by = "cancelled", self.token_actor
+                self.reached["owner left"] += 1
+        for one in self.all_open:
             if has_new_rules:
                 one.route = Request.objects.get(pk=one.told["id"]).route_name
                 if one.is_readable and wanted.meaning(one.meant) in wanted.routes:
@@ -377,6 +493,8 @@ class History:
     @step(weight=2, seconds=[0, 70])
     def pass_time(self, seconds):
         self.tick(seconds)
+        self.tick()  # for the notices that those of the first called for
+        self.messages_went_only_where_they_should()
         for grant in self.grants.values():
             grant.seconds_left -= seconds
         for one in self.requests:
@@ -388,6 +506,9 @@ class History:
                 if one.channel and not was_heard:
                     assert self.agent.read(one.told)["unreached"]
                     self.reached["expired unheard"] += 1
+        for one in self.all_open:
+            if one.owner or not self.settings.paused:
+                self.no_choice_left_it_unheard(one)
 
     # The promises
 
@@ -398,10 +519,10 @@ class History:
         endings = Event.objects.filter(type__in=ENDINGS).values_list("request", "actor")
         ended_by = {str(request_id): actor for request_id, actor in endings}
         assert len(ended_by) == len(endings)
-        for one in self.requests:
+        for one in (*self.requests, *self.personal):
             # The trail names who acted, and no answer went to another request.
             assert ended_by.get(one.told["id"]) == one.ended_by or self.is_just_expired(one)
-        for one in self.open_requests:
+        for one in self.all_open:
             request = reading.get(one.told["id"])
             if request.is_open:
                 audience = audiences.of(request.pk, request.route_name, request.assigned)
@@ -442,11 +563,55 @@ class History:
             self.reached["unreached"] += 1
             return
         assert len(able) >= one.quorum
+        owed = one.owed_push & able & self.subscribed()
+        pushes = self.notices(one).filter(channel=PUSH, superseded=False)
+        assert owed <= set(pushes.values_list("person__email", flat=True))
+        one.owed_push = owed
         if one.channel and not self.was_sent(one, to=able):
             theirs = self.notices(one).exclude(person__in=Person.objects.exclude(email__in=able))
             digests = Delivery.objects.filter(pk__in=theirs.values("digest_id"), error="")
             self.reached["folded"] += digests.exists()
             assert theirs.filter(status="pending").exists() or digests.exists()
+
+    def new_messages(self):
+        """Who got what, and in which way, since the last call."""
+        for message in self.mail.messages[self.seen["mail"] :]:
+            yield message["To"].addresses[0].addr_spec, "email", message["Subject"]
+        self.seen["mail"] = len(self.mail.messages)
+        for who, browser in self.browsers:
+            for push in browser.pushes[self.seen[browser.endpoint] :]:
+                if not push.data.get("ended"):
+                    yield who, "push", f"{push.data['title']} {push.data['body']}"
+            self.seen[browser.endpoint] = len(browser.pushes)
+
+    def messages_went_only_where_they_should(self):
+        for who, way, text in list(self.new_messages()):
+            for one in (*self.requests, *self.personal):
+                if one.told["question"] not in text:
+                    continue
+                able = one.able(self.settings)
+                assert who in able
+                if self.settings.silences(who, way, one):
+                    assert one.told["timeout_seconds"] or not self.settings.is_quiet(who, one)
+                    notices = self.notices(one).filter(superseded=False, error="")
+                    others = {one.person for one in notices if "despite" not in one.payload}
+                    assert len(others - {None}) < one.quorum
+                    self.reached["told anyway"] += 1
+                one.heard.add((who, way))
+                self.reached["pushed"] += way == "push"
+
+    def no_choice_left_it_unheard(self, one):
+        """With the outbox drained, only what can wait for the morning is still waiting."""
+        waiting = self.notices(one).filter(status="pending", superseded=False)
+        sleepers = set(waiting.values_list("person__email", flat=True))
+        assert all(self.settings.is_quiet(who, one) for who in sleepers)
+        self.reached["held"] += bool(sleepers)
+        if sleepers and one.told["timeout_seconds"]:
+            folded = self.notices(one).exclude(digest_id=None).values_list("person__email")
+            told = {who for who, *_ in (*one.heard, *folded)} | one.votes.keys()
+            is_shared = one.people is None and self.was_sent(one, to=())
+            enough = len(told & one.able(self.settings)) >= one.quorum
+            assert enough or is_shared or sleepers <= told or None in told
 
     def notices(self, one):
         return Delivery.objects.filter(request=one.told["id"], kind="notice")
@@ -455,13 +620,21 @@ class History:
         """By what the mail server and the webhook's receiver really got."""
         question = one.told["question"]
         mails = [message for who in to for message in self.mail.to(who)]
-        return any(question in message["Subject"] for message in mails) or any(
-            question.encode() in call.body for call in self.sink.calls
+        return (
+            any(question in message["Subject"] for message in mails)
+            or any(question.encode() in call.body for call in self.sink.calls)
+            or any(who in to for who, _ in one.heard)
         )
 
 
+@pytest.fixture
+def push():
+    with PushService() as service:
+        yield service
+
+
 @pytest.mark.timeout(600)
-def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick, answer_as):
+def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, push, tick, answer_as):
     new_person(ADMIN, role="admin")
     channels, reached = [mail.channel(max_per_minute=2), sink.channel()], Counter()
     parts = {"agent": agent, "admin": admin, "mail": mail, "sink": sink, "channels": channels}
@@ -469,14 +642,17 @@ def test_no_history_breaks_a_promise(agent, admin, new_person, mail, sink, tick,
     for seed in range(int(os.environ.get("PROMISE_HISTORIES", 16))):
         print("A new history, from the seed", seed)
         with transaction.atomic():
-            history = History(**parts, tick=tick, answer_as=answer_as, reached=reached)
+            history = History(**parts, push=push, tick=tick, answer_as=answer_as, reached=reached)
             history.play(random.Random(seed), 20)
             transaction.set_rollback(True)
         keys.forget_checked()
+    history = History(**parts, push=push, tick=tick, answer_as=answer_as, reached=reached)
+    history.play_what_chance_seldom_gives()
 
     assert set(+reached) == {
         *("refused", "by rule", "repeat", "redeemed", "void", "edited", "quorum of 1"),
         *("quorum of 2", "re-routed", "unreached", "folded", "expired unheard"),
         *("requester", "team changed", "owned", "past a budget"),
         *("by grant", "settled by grant", "right lost", "revoked", "paused"),
+        *("personal", "owner left", "pushed", "held", "told anyway"),
     }

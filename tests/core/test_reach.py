@@ -213,7 +213,7 @@ class TestPush:
         agent.ask()
         with CaptureQueriesContext(connection) as queries:
             agent.ask(), agent.ask(recipient="ops")
-        assert not [one for one in queries if "inbox_device" in one["sql"]]
+        assert not [one for one in queries if "inbox_device" in str(one)]
 
 
 class TestQuietHours:
