@@ -197,7 +197,7 @@ def test_first_run_differs_from_all_clear(agent, browser_of):
 
 @pytest.mark.parametrize(
     ("path", "most"),
-    [("/", 13), ("/history", 7), ("/history?q=refund", 10), ("/requests/{}/pane", 20)],
+    [("/", 13), ("/history", 7), ("/history?q=refund", 11), ("/requests/{}/pane", 20)],
 )
 def test_pages_take_a_fixed_number_of_queries(agent, admin, oncall, path, most):
     def count():

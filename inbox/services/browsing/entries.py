@@ -134,7 +134,7 @@ def asides(person_ids: Collection[int], notified: Collection[str]) -> set[Aside]
     marks = Mark.objects.filter(person__in=person_ids)
     sources = (
         (marks.filter(until__gt=clock.now(), request__settled_at=None), True),
-        (marks.filter(until=None, request__in=notified), False),
+        (marks.filter(until=None, request__in=list(map(UUID, notified))), False),
         (Vote.objects.filter(person__in=person_ids, request__settled_at=None), False),
     )
     return {

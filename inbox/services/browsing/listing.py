@@ -70,7 +70,10 @@ def _most_urgent(requests: RequestQuerySet, limit: int) -> list[_Placed]:
     rows = requests.order_by(_RANK, *_SOONEST).values_list(
         "pk", "urgency", "expires_at", "created_at"
     )
-    return [_placed(Listed(str(pk)), *place) for pk, *place in rows[:limit]]
+    return [
+        _placed(Listed(str(pk)), urgency, deadline, since)
+        for pk, urgency, deadline, since in rows[:limit]
+    ]
 
 
 def _no_later_than(row: _Placed) -> Q:

@@ -57,7 +57,7 @@ class Viewer(NamedTuple):
         if not self.reader.sees_everything or self.is_never_named:
             return Q()
         named = Assignment.objects.filter(request=OuterRef("pk"), person=self.person_id)
-        return Q(assigned=True) & ~Exists(named)
+        return Q(~Exists(named), assigned=True)
 
 
 def _newest_notifications() -> QuerySet[Request]:

@@ -11,6 +11,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 
 from askhuman import wire
 from inbox.models import Agent, Attachment, AttachmentUse, Request, clock
+from inbox.models.sql import driver
 from inbox.services.common.errors import Invalid, NotFound, TooLarge, TooMany
 
 MAX_UNATTACHED_FILES = 1000
@@ -54,8 +55,24 @@ def upload(agent: Agent, name: str, content: bytes) -> Attachment:
         Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
         if not Attachment.objects.filter(pk=attachment.pk).update(touched_at=clock.now()):
             _check_room(agent, attachment.size)
-            attachment.save(force_insert=True)
+            _insert(attachment)
     return attachment
+
+
+def _insert(attachment: Attachment) -> None:
+    if connection.vendor != "postgresql":
+        attachment.save(force_insert=True)
+        return
+    # As a statement it would be twice its size, and the connection would keep a buffer that large.
+    columns = ("id", "agent_id", "name", "size", "image_type", "touched_at", "content")
+    statement = f"COPY inbox_attachment ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)"
+    with (
+        connection.cursor() as cursor,
+        driver.raising_as_django(),
+        cursor.copy(statement) as copy,
+    ):
+        copy.set_types(["text", "int8", "text", "int4", "text", "timestamptz", "bytea"])
+        copy.write_row([getattr(attachment, name) for name in columns])
 
 
 def _check_room(agent: Agent, size: int) -> None:
