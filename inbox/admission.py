@@ -18,6 +18,8 @@ from inbox.services.common.errors import TooLarge, TooMany, TooSlow, Unavailable
 STALL_SECONDS = 30
 _BODY_SECONDS = 300
 _UPLOAD_ENVELOPE_BYTES = 16 * 1024
+_FLOOD = 64  # calls of one caller that are waiting for a thread
+_MOST_IN_A_FLOOD = 5000
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
 _SECRET_IN_PATH = re.compile(rf"/r/(?P<link>[\w-]+)|/a2a/[^/]+/(?P<key>{keys.A2A_PREFIX}\w+)", re.A)
 # Those who show no valid credential count as one caller at each of these, and one elsewhere.
@@ -69,7 +71,8 @@ def too_many(refusal: capacity.NoRoom) -> TooMany:
 
 
 def check_backlog(pool: threads.Pool) -> None:
-    if pool.overloaded:
+    """New calls are turned away; work already admitted still runs."""
+    if pool.backlog >= capacity.files.most_queued:
         raise Unavailable("The service is overloaded with your calls; try again shortly.")
 
 
@@ -81,6 +84,8 @@ async def body_of(
 
     Raises a Refusal if it is too large or too slow, or its caller has too much work on the pool.
     """
+    if pool.backlog >= _FLOOD:  # even refusing thousands in one go would stall the event loop
+        await capacity.turnstile.enter(callers.current.get().name, _MOST_IN_A_FLOOD)
     body = _Body(scope)
     try:
         content = await body.read(receive)

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -14,15 +13,12 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox.runtime import capacity, waiting
+from inbox.runtime import capacity, threads, waiting
 
 BACKLOG = 4096
 _SHUTDOWN_SECONDS = 5
 # At Python's 700, the collector keeps walking objects that calls in flight are about to free.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
-# A call lets go of the interpreter dozens of times. Beside a busy thread, it waits this long
-# to get it back each time. Python's default is five times as much.
-_SWITCH_SECONDS = 0.001
 _ACCEPTED_AT_ONCE = 16
 _FULL_PAUSE_SECONDS = 0.01
 
@@ -107,7 +103,7 @@ class _Server(uvicorn.Server):
         capacity.files.connections = self.server_state.connections
         self._acceptor = _Acceptor(sockets or [], self._new_protocol)
         self._acceptor.start()
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        threads.switch_often()
         # What start-up loaded stays for good, so the collector need not walk it again.
         gc.freeze()
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)

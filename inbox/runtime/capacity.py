@@ -150,17 +150,14 @@ class Replies:
 
 
 class Turnstile:
-    """Lets in one call of each caller for each round of the event loop, which keeps rounds short.
-
-    For calls that do much of their work on the loop.
-    """
+    """Lets in one call of each caller at a time, which keeps the event loop's rounds short."""
 
     def __init__(self) -> None:
         self._locks: dict[str, asyncio.Lock] = {}
         self._waiting: Counter[str] = Counter()
 
-    async def enter(self, name: str) -> None:
-        if self._waiting[name] >= files.most_queued:
+    async def enter(self, name: str, most_waiting: int = MAX_QUEUED) -> None:
+        if self._waiting[name] >= most_waiting:
             raise NoRoom("Too many calls are on their way at once; try again shortly.")
         self._waiting[name] += 1
         try:

@@ -1,6 +1,7 @@
 """The threads that may use the database. There are few, so connections stay few and open."""
 
 import asyncio
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from typing import Any, TypeVar, TypeVarTuple
 from django.db import OperationalError
 
 from inbox.models.sql import driver
-from inbox.runtime import callers, capacity
+from inbox.runtime import callers
 from inbox.runtime.callers import Caller
 from inbox.runtime.fair_queue import FairQueue
 
@@ -27,6 +28,14 @@ WRITE_PATIENCE_SECONDS = 4.0
 
 class NoThreadInTime(OperationalError):
     """A write has not begun, and will not. As a rule, those ahead of it are waiting for a lock."""
+
+
+def switch_often() -> None:
+    """A call or a send lets go of the interpreter dozens of times.
+
+    Beside a busy thread it waits this long to get it back each time. Python's default is 5 ms.
+    """
+    sys.setswitchinterval(0.001)
 
 
 def with_connection(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -55,9 +64,9 @@ class Pool:
         self._threads = 0
 
     @property
-    def overloaded(self) -> bool:
-        """This caller's new calls should be turned away; work already admitted still runs."""
-        return self._queue.backlog(callers.current.get()) >= capacity.files.most_queued
+    def backlog(self) -> int:
+        """How many of the current caller's jobs are waiting."""
+        return self._queue.backlog(callers.current.get())
 
     def serves_others(self, name: str) -> bool:
         return any(caller.name != name for caller in tuple(self._queue.running))

@@ -68,7 +68,7 @@ def test_overload_is_refused_and_passes(new_service):
         for _ in range(capacity.MAX_QUEUED + 10):
             stack.enter_context(socket.create_connection(("127.0.0.1", service.port))).sendall(call)
 
-        assert "overloaded" in body_of(service.agent.try_ask(), 503)["detail"]
+        assert body_of(service.agent.try_ask(), 503)["code"] == "unavailable"
 
     assert eventually(lambda: service.agent.try_ask().is_success, 60)
 

@@ -78,6 +78,7 @@ _listening = threading.Thread(target=_keep_listeners, name="listeners", daemon=T
 
 def start() -> None:
     """Do a worker's own background work in this process, until `stop`."""
+    threads.switch_often()
     # Deadlines have a thread of their own, so that no other job can make one late.
     others = [job for job in JOBS if job is not deadlines.fire_due]
     for name, jobs in {"deadlines": [deadlines.fire_due], "tick": others}.items():
