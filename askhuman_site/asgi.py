@@ -13,7 +13,7 @@ django.setup()
 from inbox import admission  # noqa: E402
 from inbox.live.routing import sockets  # noqa: E402
 from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
-from inbox.runtime import callers, events, threads, waiting  # noqa: E402
+from inbox.runtime import callers, events, memory, threads, waiting  # noqa: E402
 from inbox.services.lifecycle import presence  # noqa: E402
 from inbox.web import DjangoApp, serve_without_thread  # noqa: E402
 
@@ -43,6 +43,7 @@ _gateway = ProtocolApp("inbox.protocols.gateway.server:application")
 
 @asynccontextmanager
 async def _running(_: object) -> AsyncIterator[None]:
+    memory.release_large_blocks()
     async with events.announcing(), waiting.room.open(), presence.recording():
         yield
 
