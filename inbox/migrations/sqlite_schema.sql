@@ -44,7 +44,7 @@ CREATE TABLE "inbox_mark" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "unt
 CREATE TABLE "inbox_message" ("id" char(32) NOT NULL PRIMARY KEY, "conversation" text NOT NULL, "sequence" bigint NOT NULL, "author" text NOT NULL, "sender" text NOT NULL, "verified" bool NOT NULL, "text" text NOT NULL, "ends" bool NOT NULL, "reply_to" char(32) NULL, "idempotency_key" text NULL, "created_at" datetime NOT NULL, "public" bool NOT NULL, "offered" bool NOT NULL, "received_at" datetime NULL, "agent_id" bigint NOT NULL REFERENCES "inbox_agent" ("id") DEFERRABLE INITIALLY DEFERRED, "person_id" bigint NULL REFERENCES "inbox_person" ("id") DEFERRABLE INITIALLY DEFERRED, "about_id" char(32) NULL);
 CREATE TABLE "inbox_oauthclient" ("id" text NOT NULL PRIMARY KEY, "registration" text NOT NULL, "created_at" datetime NOT NULL);
 CREATE TABLE "inbox_oauthgrant" ("key_id" text NOT NULL PRIMARY KEY REFERENCES "inbox_key" ("id") DEFERRABLE INITIALLY DEFERRED, "round" integer NOT NULL, "renewed_at" datetime NOT NULL, "client_id" text NOT NULL REFERENCES "inbox_oauthclient" ("id") DEFERRABLE INITIALLY DEFERRED);
-CREATE TABLE "inbox_person" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "password" varchar(128) NOT NULL, "last_login" datetime NULL, "email" varchar(254) NOT NULL UNIQUE, "name" text NOT NULL, "role" text NOT NULL, "is_active" bool NOT NULL, "from_config" bool NOT NULL, "created_at" datetime NOT NULL, "admin_token_id" text NULL UNIQUE REFERENCES "inbox_key" ("id") DEFERRABLE INITIALLY DEFERRED, "disabled_at" datetime NULL, "first_answered_at" datetime NULL, "suspended_at" datetime NULL, "away_until" datetime NULL, "deprovisioned" bool DEFAULT 0 NOT NULL, "stand_in_id" bigint NULL REFERENCES "inbox_person" ("id") DEFERRABLE INITIALLY DEFERRED);
+CREATE TABLE "inbox_person" ("id" integer NOT NULL PRIMARY KEY AUTOINCREMENT, "password" varchar(128) NOT NULL, "last_login" datetime NULL, "email" varchar(254) NOT NULL UNIQUE, "name" text NOT NULL, "role" text NOT NULL, "is_active" bool NOT NULL, "from_config" bool NOT NULL, "created_at" datetime NOT NULL, "admin_token_id" text NULL UNIQUE REFERENCES "inbox_key" ("id") DEFERRABLE INITIALLY DEFERRED, "disabled_at" datetime NULL, "first_answered_at" datetime NULL, "suspended_at" datetime NULL, "away_until" datetime NULL, "deprovisioned" bool DEFAULT 0 NOT NULL, "stand_in_id" bigint NULL REFERENCES "inbox_person" ("id") DEFERRABLE INITIALLY DEFERRED, "muted" text NULL, "quiet_hours" text NULL);
 CREATE TABLE "inbox_presence" ("request_id" char(32) NOT NULL PRIMARY KEY, "waiting_until" datetime NULL, "received_at" datetime NULL);
 CREATE TABLE "inbox_request" ("id" char(32) NOT NULL PRIMARY KEY, "question" text NOT NULL, "kind" text NOT NULL, "context" text NOT NULL, "options" text NOT NULL, "allow_other" bool NOT NULL, "recipient" text NULL, "urgency" text NOT NULL, "timeout_seconds" real NULL, "conversation" text NULL, "metadata" text NOT NULL, "action" text NULL, "form" text NULL, "attachments" text NOT NULL, "callback_url" text NULL, "idempotency_key" text NULL, "fingerprint" text NOT NULL, "action_hash" text NULL, "size" integer NOT NULL, "created_at" datetime NOT NULL, "expires_at" datetime NULL, "route_name" text NOT NULL, "route" text NOT NULL, "rule" text NULL, "assigned" bool NOT NULL, "step" integer NOT NULL, "next_step_at" datetime NULL, "next_reminder_at" datetime NULL, "status" text NOT NULL, "settled_at" datetime NULL, "cancellation" text NULL, "redeemed_at" datetime NULL, "redemption_key" text NULL, "indexed_as" text NOT NULL, "agent_id" bigint NOT NULL REFERENCES "inbox_agent" ("id") DEFERRABLE INITIALLY DEFERRED, "unanswerable" bool NOT NULL, "requested_by" text NULL, "follows" text NULL, "revoked_at" datetime NULL, "action_name" text NULL, "trace" text NULL, CONSTRAINT "request_settled_once_ended" CHECK ((("status" = 'pending' AND "settled_at" IS NULL) OR (NOT ("status" = 'pending') AND NOT ("settled_at" IS NULL)))));
 CREATE TABLE "inbox_response" ("request_id" char(32) NOT NULL PRIMARY KEY REFERENCES "inbox_request" ("id") DEFERRABLE INITIALLY DEFERRED, "answer" text NOT NULL, "selected_option" text NULL, "approved" bool NULL, "data" text NULL, "edited_arguments" text NULL, "respondent" text NOT NULL, "approvers" text NOT NULL, "source" text NOT NULL, "verified" bool NOT NULL, "repeat_of" char(32) NULL, "valid_seconds" real NULL, "grant_id" char(32) NULL);
@@ -126,6 +126,7 @@ CREATE INDEX "inbox_grant_agent_id_525a1e10" ON "inbox_grant" ("agent_id");
 CREATE INDEX "inbox_grant_expires_at_20a521ce" ON "inbox_grant" ("expires_at");
 CREATE INDEX "inbox_grant_person_id_8328b17e" ON "inbox_grant" ("person_id");
 CREATE INDEX "inbox_key_agent_id_2d061cd8" ON "inbox_key" ("agent_id");
+CREATE INDEX "mark_person" ON "inbox_mark" ("person_id", "until");
 CREATE INDEX "inbox_message_about_id_50fcb7e6" ON "inbox_message" ("about_id");
 CREATE INDEX "inbox_message_person_id_3348aee3" ON "inbox_message" ("person_id");
 CREATE INDEX "message_chat" ON "inbox_message" ("agent_id", "conversation", "sequence");
@@ -141,6 +142,7 @@ CREATE INDEX "request_chat" ON "inbox_request" ("agent_id", "conversation", "cre
 CREATE INDEX "request_chat_newest" ON "inbox_request" ("created_at", "id") WHERE "conversation" IS NOT NULL;
 CREATE INDEX "request_follows" ON "inbox_request" ("follows") WHERE "follows" IS NOT NULL;
 CREATE UNIQUE INDEX "request_idempotent" ON "inbox_request" ("agent_id", "idempotency_key") WHERE "idempotency_key" IS NOT NULL;
+CREATE INDEX "request_inbox" ON "inbox_request" ("agent_id", "action_name", "route_name", "urgency", "expires_at", "created_at", "id", "assigned", "unanswerable") WHERE "settled_at" IS NULL;
 CREATE INDEX "request_kind" ON "inbox_request" ("kind", "settled_at", "id") WHERE "settled_at" IS NOT NULL;
 CREATE INDEX "request_newest" ON "inbox_request" ("created_at", "id");
 CREATE INDEX "request_open" ON "inbox_request" ("expires_at") WHERE "settled_at" IS NULL;
@@ -209,31 +211,10 @@ INSERT INTO django_migrations (app, name, applied) VALUES
 ('contenttypes', '0002_remove_content_type_name', CURRENT_TIMESTAMP),
 ('inbox', '0001_initial', CURRENT_TIMESTAMP),
 ('inbox', '0002_beyond_the_models', CURRENT_TIMESTAMP),
-('inbox', '0003_usual_names', CURRENT_TIMESTAMP),
-('inbox', '0004_contacts', CURRENT_TIMESTAMP),
-('inbox', '0005_fill_contacts', CURRENT_TIMESTAMP),
-('inbox', '0006_drop_address_columns', CURRENT_TIMESTAMP),
-('inbox', '0007_configuration_tables', CURRENT_TIMESTAMP),
-('inbox', '0008_submissions_and_outdated_words', CURRENT_TIMESTAMP),
-('inbox', '0009_routing_and_queues', CURRENT_TIMESTAMP),
-('inbox', '0010_fill_open_requests', CURRENT_TIMESTAMP),
-('inbox', '0011_name_daily_counts', CURRENT_TIMESTAMP),
-('inbox', '0012_teams_and_owners', CURRENT_TIMESTAMP),
-('inbox', '0013_budgets', CURRENT_TIMESTAMP),
-('inbox', '0014_single_sign_on', CURRENT_TIMESTAMP),
-('inbox', '0015_revoked_links_and_lasting_subjects', CURRENT_TIMESTAMP),
-('inbox', '0016_grants_and_taking_back', CURRENT_TIMESTAMP),
-('inbox', '0017_gateway', CURRENT_TIMESTAMP),
-('inbox', '0018_directory_and_chain', CURRENT_TIMESTAMP),
-('inbox', '0019_require_passkey', CURRENT_TIMESTAMP),
-('inbox', '0020_rota_feeds', CURRENT_TIMESTAMP),
-('inbox', '0021_action_names', CURRENT_TIMESTAMP),
-('inbox', '0022_event_signature', CURRENT_TIMESTAMP),
-('inbox', '0023_assignments_by_person', CURRENT_TIMESTAMP),
-('inbox', '0024_list_sessions', CURRENT_TIMESTAMP),
-('inbox', '0025_deprovisioned', CURRENT_TIMESTAMP),
-('inbox', '0026_request_trace', CURRENT_TIMESTAMP),
-('inbox', '0027_devices', CURRENT_TIMESTAMP),
+('inbox', '0003_new_tables', CURRENT_TIMESTAMP),
+('inbox', '0004_move_configuration', CURRENT_TIMESTAMP),
+('inbox', '0005_fill_new_columns', CURRENT_TIMESTAMP),
+('inbox', '0006_finish_tables', CURRENT_TIMESTAMP),
 ('mfa', '0001_initial', CURRENT_TIMESTAMP),
 ('mfa', '0002_authenticator_timestamps', CURRENT_TIMESTAMP),
 ('mfa', '0003_authenticator_type_uniq', CURRENT_TIMESTAMP),
