@@ -12,7 +12,7 @@ import inbox.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("inbox", "0002_beyond_the_models"),
+        ("inbox", "0029_inbox_indexes"),
     ]
 
     operations = [
