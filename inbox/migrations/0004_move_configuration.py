@@ -88,5 +88,5 @@ def _fill_step(apps, route_name, position, step):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0030_new_tables")]
+    dependencies = [("inbox", "0003_new_tables")]
     operations = [migrations.RunPython(fill)]

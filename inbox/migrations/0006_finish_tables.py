@@ -15,7 +15,7 @@ def store_files_uncompressed(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0032_fill_new_columns")]
+    dependencies = [("inbox", "0005_fill_new_columns")]
     operations = [
         migrations.RemoveField("dailycount", "counts"),
         migrations.RemoveField("installation", "config"),

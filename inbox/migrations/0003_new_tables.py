@@ -12,7 +12,7 @@ import inbox.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("inbox", "0029_inbox_indexes"),
+        ("inbox", "0002_beyond_the_models"),
     ]
 
     operations = [
