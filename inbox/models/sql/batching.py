@@ -5,7 +5,7 @@ runs, so every query still sees all that was stored before it.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -48,11 +48,6 @@ def batch() -> Iterator[None]:
 
 def is_active() -> bool:
     return _current.get() is not None
-
-
-def atomic(*, savepoint: bool = True) -> AbstractContextManager[None]:
-    """A batch is all or nothing, so nothing in it needs a transaction of its own."""
-    return nullcontext() if is_active() else transaction.atomic(savepoint=savepoint)
 
 
 def hold(send: Send, row: Sequence[Any]) -> bool:

@@ -4,7 +4,6 @@ Building a query's SQL costs Django, and planning it costs PostgreSQL, several t
 it does. Use the ORM everywhere else.
 """
 
-import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -12,13 +11,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
-from inbox.models.sql import batching, driver
+from inbox.models.sql import batching, cursors, driver, joining
 
 ModelT = TypeVar("ModelT", bound=models.Model)
 # What SQLite gives back in the form in which it was stored.
 _NATIVE_TO_SQLITE = (models.TextField, models.CharField, models.IntegerField, models.FloatField)
-_MOST_CURSORS = 50
-_MOST_CHARACTERS_KEPT = 20_000
 _STORED_AS_IT_IS: dict[type, type] = {
     models.TextField: str,
     models.BooleanField: bool,
@@ -138,11 +135,7 @@ class _Reader:
         ]
 
     def fetch(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any] | None:
-        cursor = _kept.take(connection, sql)
-        cursor.execute(sql, parameters)
-        rows = cursor.fetchall()
-        row = list(rows[0]) if rows else []
-        _kept.put_back(cursor, sql, [*parameters, *row])
+        row = cursors.fetch(connection, sql, parameters)
         if not row:
             return None
         if connection.vendor == "sqlite":
@@ -212,7 +205,10 @@ def insert(row: models.Model) -> None:
     statement = _insert_statement(type(row))
     values = [getattr(row, field.attname) for field in statement.fields]
     if not batching.hold(statement.send_many, values):
-        _execute(statement.sql, statement.fields, values)
+        connection = connections[DEFAULT_DB_ALIAS]
+        stored = _stored(statement.fields, values, connection)
+        if not joining.hold(statement.sql, stored):
+            cursors.execute(connection, statement.sql, stored)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -230,7 +226,9 @@ def update_if(row: models.Model, expected: dict[str, Any], **values: Any) -> boo
     equal = {name: value for name, value in expected.items() if value is not None}
     null = tuple(name for name in expected if name not in equal)
     sql, fields = _update_statement(type(row), tuple(values), ("id", *equal), null)
-    return bool(_execute(sql, fields, [*values.values(), row.pk, *equal.values()]))
+    connection = connections[DEFAULT_DB_ALIAS]
+    stored = _stored(fields, [*values.values(), row.pk, *equal.values()], connection)
+    return bool(cursors.execute(connection, sql, stored))
 
 
 class _Insert:
@@ -241,7 +239,7 @@ class _Insert:
     def send_many(self, rows: Sequence[Sequence[Any]]) -> None:
         connection = connections[DEFAULT_DB_ALIAS]
         stored = [_stored(self.fields, row, connection) for row in rows]
-        with _cursor(connection) as cursor:
+        with cursors.new(connection) as cursor:
             if len(stored) == 1:
                 cursor.execute(self.sql, stored[0])
             elif connection.vendor == "sqlite":
@@ -276,15 +274,6 @@ def _update_statement(
     return sql, [*map(field, changed + equal)]
 
 
-def _execute(sql: str, fields: list[Any], values: list[Any]) -> int:
-    connection = connections[DEFAULT_DB_ALIAS]
-    cursor, parameters = _kept.take(connection, sql), _stored(fields, values, connection)
-    cursor.execute(sql, parameters)
-    count: int = cursor.rowcount
-    _kept.put_back(cursor, sql, parameters)
-    return count
-
-
 def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[Any]:
     return [
         # Most values are these, which need no preparing.
@@ -293,46 +282,3 @@ def _stored(fields: list[Any], values: Sequence[Any], connection: Any) -> list[A
         else field.get_db_prep_save(value, connection)
         for field, value in zip(fields, values, strict=True)
     ]
-
-
-class _KeptCursors(threading.local):
-    """One for each statement, since psycopg's remembers how to convert that statement's values."""
-
-    def __init__(self) -> None:
-        self._is_main_thread = threading.current_thread() is threading.main_thread()  # serves none
-        self._opened: object = None
-        self._idle: dict[str, Any] = {}
-
-    def take(self, connection: Any, sql: str) -> Any:
-        opened = driver.postgres_connection(connection)
-        # Django reconnects only as it makes a cursor.
-        if opened is None or opened.closed or self._is_main_thread:
-            opened = None
-        if opened is None or opened is not self._opened:
-            self._opened, self._idle = opened, {}
-        return self._idle.pop(sql, None) or _cursor(connection)
-
-    def put_back(self, cursor: Any, sql: str, values: Sequence[Any]) -> None:
-        """A cursor holds its last values, so one that had large ones is not kept."""
-        size = sum([len(value) for value in values if type(value) is str])
-        if self._opened and size < _MOST_CHARACTERS_KEPT and len(self._idle) < _MOST_CURSORS:
-            self._idle[sql] = cursor
-        else:
-            cursor.close()
-
-
-_kept = _KeptCursors()
-
-
-def _cursor(connection: Any) -> Any:
-    """On PostgreSQL, one whose statements stay prepared. Django's own send each as new text."""
-    opened = driver.postgres_connection(connection)
-    if opened is None:
-        return connection.cursor()
-    from psycopg import Cursor
-
-    usual, opened.cursor_factory = opened.cursor_factory, Cursor
-    try:
-        return connection.cursor()
-    finally:
-        opened.cursor_factory = usual

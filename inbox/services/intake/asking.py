@@ -10,7 +10,7 @@ from askhuman import wire
 from askhuman.tracing import Trace
 from inbox.models import Agent, Delivery, EventType, Person, Request, clock
 from inbox.models.request import DeliveryState
-from inbox.models.sql import batching, prepared
+from inbox.models.sql import batching, joining, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Invalid, Refusal
@@ -133,7 +133,7 @@ def _decide_and_store(request: Request, action: wire.Action | None, configuratio
     verdict = rules.decide(among, agent.name, action.name, action.arguments)
     if not verdict.has_limit:
         return _store(request, configuration, verdict)
-    with batching.atomic():  # so that a call that is not stored spends nothing
+    with joining.atomic():  # so that a call that is not stored spends nothing
         verdict = budgets.decide_and_spend(among, agent, action.name, action.arguments, verdict)
         return _store(request, configuration, verdict)
 
@@ -159,7 +159,7 @@ def _store(request: Request, configuration: Config, verdict: rules.Verdict) -> N
     if waiting and staff:
         request.assigned = True
         routing.schedule(request, [waiting], staff)
-    with batching.atomic(savepoint=not verdict.has_limit):
+    with joining.atomic(savepoint=not verdict.has_limit):
         prepared.insert(request)
         attachments.attach(request)
         audit.record(

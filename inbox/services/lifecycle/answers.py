@@ -8,7 +8,7 @@ from django.db import transaction
 from askhuman import wire
 from askhuman.text import is_blank
 from inbox.models import EventType, Grant, Request, Response, Vote
-from inbox.models.sql import prepared
+from inbox.models.sql import joining, prepared
 from inbox.runtime import events, waiting
 from inbox.services.accounts import people
 from inbox.services.common import audit
@@ -43,7 +43,7 @@ def answer(request: Request, reply: wire.Reply, responder: Responder) -> Request
         if request.action:
             response.valid_seconds = config.current().approval_valid_seconds
     people.note_answer(responder.person)
-    with transaction.atomic():
+    with joining.atomic():
         transaction.on_commit(partial(_wake_agent, request))  # ahead of the announcement
         grant = grants.prepare(request, response, reply.allow, responder) if reply.allow else None
         if response.approved is False:
