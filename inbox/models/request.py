@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Cast, JSONArray
+from django.db.models.functions import Cast
 
 from askhuman import wire
 from inbox.models import clock
@@ -25,6 +25,16 @@ class _JSONList(models.Func):
 
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         return self.as_sql(compiler, connection, function="JSON_GROUP_ARRAY", **context)
+
+
+class _JSONRow(models.Func):
+    """Django's JSONArray first takes SQLite's write lock, and fails for good if that times out."""
+
+    function = "JSONB_BUILD_ARRAY"
+    output_field = JSONText()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, function="JSON_ARRAY", **context)
 
 
 class DeliveryState(NamedTuple):
@@ -47,7 +57,7 @@ class RequestQuerySet(models.QuerySet["Request"]):
         listed = Delivery.objects.filter(
             request=models.OuterRef("pk"), kind__in=(Delivery.Kind.NOTICE, Delivery.Kind.CALLBACK)
         )
-        row = JSONArray(*DeliveryState._fields)
+        row = _JSONRow(*DeliveryState._fields)
         rows = listed.values_list(Cast(_JSONList(row), JSONText()))
         return self.select_related("agent", "response").annotate(outbox=models.Subquery(rows))
 
