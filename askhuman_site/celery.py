@@ -6,6 +6,8 @@ from celery import Celery
 for name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
     os.environ.pop(f"CELERY_{name}", None)
 
-app = Celery("askhuman", include=["inbox.tasks"])
+# Django is set up already, and tasks hold no connection. Its fixup would run Django's checks,
+# which end a worker that starts while the database is away.
+app = Celery("askhuman", include=["inbox.tasks"], fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
