@@ -8,7 +8,7 @@ from uuid import UUID
 
 import psycopg
 
-# Longer than any fault lasts, and shorter than a poll.
+# Shorter than a poll. The time for which the database was away does not count.
 _WAKE_SECONDS = 12
 
 
@@ -24,16 +24,20 @@ def _seconds(moment):
     return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
 
+def _time_up(start, end, outages):
+    return end - start - sum(max(0, min(end, back) - max(start, away)) for away, back in outages)
+
+
 def _outcome(told):
     return told["status"], (told["response"] or {}).get("answer")
 
 
-def check(service, jobs, accepted):
+def check(service, jobs, accepted, outages):
     """What is wrong: for each broken promise, the numbers of the jobs that it was broken for."""
     rows = _query(
         service,
         "SELECT id, status, answer, settled_at FROM inbox_request"
-        " LEFT JOIN inbox_response ON request_id = id",
+        " LEFT JOIN inbox_response ON request_id = id WHERE question LIKE 'Job %'",
     )
     stored = {request_id: rest for request_id, *rest in rows}
     ended = "('request.answered', 'request.cancelled', 'request.expired')"
@@ -52,12 +56,12 @@ def check(service, jobs, accepted):
         problems["a retry made a second request"].append(len(stored) - len(jobs))
     for job in jobs:
         heard = notices[job.id], callbacks[job.id]
-        for problem in _problems(job, stored.get(job.id), endings[job.id,], *heard):
+        for problem in _problems(job, stored.get(job.id), endings[job.id,], *heard, outages):
             problems[problem].append(job.number)
     return dict(problems)
 
 
-def _problems(job, row, endings, notices, callbacks):
+def _problems(job, row, endings, notices, callbacks, outages):
     yield from job.errors
     if row is None:
         yield "an acknowledged request was lost"
@@ -73,7 +77,8 @@ def _problems(job, row, endings, notices, callbacks):
         elif not notices:
             yield "an open request was not notified"
         return
-    if not job.woken or any(at > _seconds(settled_at) + _WAKE_SECONDS for at in job.slept_until):
+    overslept = (_time_up(_seconds(settled_at), at, outages) for at in job.slept_until)
+    if not job.woken or any(late > _WAKE_SECONDS for late in overslept):
         yield "a waiter was not woken"
     if job.with_callback and (status, answer) not in {outcome for _, outcome in callbacks}:
         yield "a callback was not delivered"

@@ -11,11 +11,19 @@ def test_nothing_is_lost_under_faults(tmp_path, production):
 
     assert problems == {}
     assert any(fault.startswith("kill") for fault in faults)
+    assert ("fail_over" in faults) == production
 
 
-def test_the_checker_notices_a_missing_guard(tmp_path):
-    problems, _ = trial.run(
-        tmp_path, requests=150, production=False, without="one-outcome", calm=True
-    )
+def test_the_checks_notice_missing_guards(tmp_path):
+    noticed_as = {
+        "one-outcome": "an outcome was lost, or there were two",
+        "budget": "a budget was overspent",
+        "grant": "a revoked standing approval let a call through",
+        "revoke": "of revoking and redeeming twice, not just one won",
+        "pause": "a paused agent went on",
+        "send-once": "the gateway sent a call twice",
+    }
 
-    assert "an outcome was lost, or there were two" in problems
+    problems, _ = trial.run(tmp_path, requests=150, production=False, without=noticed_as, calm=True)
+
+    assert problems.keys() >= set(noticed_as.values())

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import aiohttp
@@ -33,25 +34,32 @@ def plan_jobs(seed, count):
 
 
 class Workload:
-    def __init__(self, service, callback_url):
+    def __init__(self, service, callback_url, authority):
+        self._authority = authority
         self._url, self._callback_url = service.url, callback_url
         self._agent, self._admin = (
             {"Authorization": f"Bearer {caller.key}"} for caller in (service.agent, service.admin)
         )
 
-    async def run(self, jobs, least_seconds):
+    async def run(self, jobs, least_seconds, all_begun):
+        """Sets `all_begun` after the last job. What is then under way may need calm to end."""
         queue = iter(jobs)
         self._started, self._gap = time.monotonic(), least_seconds / len(jobs)
+        rounds = self._authority.rounds
+        self._round_at = {number * len(jobs) // rounds: number for number in range(rounds)}
         async with (
             aiohttp.ClientSession(self._url, connector=aiohttp.TCPConnector(limit=0)) as self._http,
             asyncio.TaskGroup() as self._tasks,
         ):
-            for _ in range(CLIENTS):
-                self._tasks.create_task(self._work_through(queue))
+            await asyncio.gather(*(self._work_through(queue) for _ in range(CLIENTS)))
+            all_begun.set()
 
     async def _work_through(self, jobs):
         for job in jobs:
             await asyncio.sleep(self._started + job.number * self._gap - time.monotonic())
+            if job.number in self._round_at:
+                playing = self._authority.play(self._http, self._round_at[job.number])
+                self._tasks.create_task(playing)
             await self._create(job)
             if job.id is None or job.plan == "leave":
                 continue
@@ -86,20 +94,23 @@ class Workload:
                 job.slept_until.append(time.time())
 
     async def _call(self, job, method, path, headers, body=None):
-        """Retries as our clients do, on a lost connection or a 503. Anything else is an error."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                async with self._http.request(method, path, headers=headers, json=body) as reply:
-                    status, told = reply.status, await reply.json()
-            except (aiohttp.ClientError, TimeoutError):
-                status = 503
-            if status in (200, 201) and told["status"] != "pending":
-                job.outcomes.append(told)
-            if status in (200, 201) or (status == 409 and told["code"] == "already_ended"):
-                return told
-            if status != 503:
-                break
-            await asyncio.sleep(0.1)
+        status, told = await call(self._http, method, path, headers, body)
+        if status in (200, 201) and told["status"] != "pending":
+            job.outcomes.append(told)
+        if status in (200, 201) or (status == 409 and told["code"] == "already_ended"):
+            return told
         job.errors.append(f"{method} {path.replace(str(job.id), '{id}')} gave {status}")
         return {}
+
+
+async def call(http, method, path, headers, body=None):
+    """The status and the body. Retries as our clients do, on a lost connection or a 503."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with http.request(method, path, headers=headers, json=body) as reply:
+                if reply.status != 503:
+                    is_json = reply.content_type == "application/json"
+                    return reply.status, await reply.json() if is_json else {}
+        await asyncio.sleep(0.1)
+    return 503, {}
