@@ -81,8 +81,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 _REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
 CELERY_BROKER_URL = REDIS_URL or "memory://"
-# The tick finds the work of a lost task, so Redis need not keep a copy until it is acknowledged.
-CELERY_BROKER_TRANSPORT_OPTIONS = {**_REDIS_TIMEOUTS, "max_retries": 0, "ack_emulation": False}
+CELERY_BROKER_TRANSPORT_OPTIONS = {**_REDIS_TIMEOUTS, "max_retries": 0}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CHANNEL_ERROR_RETRY = True  # a Redis that is full or read-only refuses commands
 CELERY_TASK_DEFAULT_QUEUE = "askhuman"
