@@ -74,7 +74,10 @@ class Pool:
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         loop = asyncio.get_running_loop()
         done: asyncio.Future[T] = loop.create_future()
-        report = partial(loop.call_soon_threadsafe, _settle, done)
+
+        def report(outcome: Outcome) -> None:
+            loop.call_soon_threadsafe(_settle, done, outcome)
+
         job = _Job(callers.current.get(), partial(function, *arguments), report)
         timer = None
         if not self._submit(job) and job.caller.writes:
