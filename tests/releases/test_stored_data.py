@@ -12,7 +12,16 @@ import httpx
 import pytest
 from django.core.management import call_command
 
-from tests.releases.record import ADMIN, APPROVERS, PASSWORD, PAYMENT, TRAIL, post_form, read
+from tests.releases.record import (
+    ADMIN,
+    APPROVERS,
+    PASSWORD,
+    PAYMENT,
+    TRAIL,
+    UNSEEN,
+    post_form,
+    read,
+)
 from tests.support.callers import Admin, Agent, body_of
 from tests.support.voting import approve_signed_in
 
@@ -86,6 +95,8 @@ def check_stored(service, told):
     assert settings == told["settings"]
     assert "-secret" not in rows
     assert settings["hook"]["secret"] not in rows
+    if "unseen" in told:  # 0.1.0 had none of these
+        assert json.loads(service.shell(UNSEEN)) == told["unseen"]
 
 
 def check_people_and_keys(service, told):
@@ -94,7 +105,8 @@ def check_people_and_keys(service, told):
     with httpx.Client(base_url=service.url) as browser:
         assert post_form(browser, "/sign-in", email=ADMIN, password=PASSWORD).is_redirect
         assert "Channel mail added" in browser.get("/audit?type=config.changed").text
-        assert "needs 20 approvals, and only 3" in browser.get("/settings/routes").text
+        if "board" in told["replies"]["/api/admin/config"]["routes"]:  # only 0.1.0 took this one
+            assert "needs 20 approvals, and only 3" in browser.get("/settings/routes").text
 
 
 def check_carries_on(service, told, agent):
@@ -114,7 +126,7 @@ def check_carries_on(service, told, agent):
 
 
 def check_configuration_can_be_changed(admin, told):
-    """Though it holds a quorum and a rule that would now be refused."""
+    """Though 0.1.0's holds a quorum and a rule that would now be refused."""
     then = told["replies"]["/api/admin/config"]
     now = admin.configure(**{**then, "retention_days": 30000})
     assert list(now["routes"]) == list(then["routes"])
