@@ -152,7 +152,7 @@ class _Announcer:
             hand_over(change)
 
     async def send_forever(self) -> None:
-        ready = asyncio.Event()
+        ready, pause = asyncio.Event(), _GATHER_SECONDS
 
         def accept(change: Change) -> None:
             if len(self._unsent) < _MAX_UNSENT:
@@ -166,7 +166,9 @@ class _Announcer:
                 ready.clear()
                 batch, self._unsent = self._unsent, []
                 await self._send(batch)
-                await asyncio.sleep(_GATHER_SECONDS)
+                await asyncio.sleep(pause)
+                # It grows for as long as changes keep coming.
+                pause = min(2 * pause, 4 * _GATHER_SECONDS) if self._unsent else _GATHER_SECONDS
         finally:
             self._hand_over = None
 
