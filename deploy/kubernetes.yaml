@@ -16,7 +16,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: web
-          image: askhuman:0.1.0
+          image: askhuman:0.2.0
           args: [serve, --host, 0.0.0.0, --no-worker]
           envFrom:
             - secretRef: {name: askhuman}
@@ -51,7 +51,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: worker
-          image: askhuman:0.1.0
+          image: askhuman:0.2.0
           args: [worker]
           envFrom:
             - secretRef: {name: askhuman}
