@@ -1,4 +1,4 @@
-"""The API without the pages, which is all that an embedded engine serves."""
+"""The API without the pages."""
 
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt

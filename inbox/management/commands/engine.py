@@ -44,7 +44,7 @@ class Command(base.Command):
             raise CommandError("Another engine is running.", returncode=engine_state.NOT_NEEDED)
         settings.EMBEDDED = True
         # It has no pages, and loading them would hold up the first prompt.
-        settings.ROOT_URLCONF = "inbox.api.urls"
+        settings.ROOT_URLCONF = "inbox.api.embedded"
         settings.MIDDLEWARE = ["inbox.web.ApiMiddleware"]
         with closing(held):
             state = _configure(options["config"])
