@@ -19,7 +19,7 @@ _LETTER = "[A-Za-zÀ-ÖØ-öø-ÿ]"
 _WORD = rf"{_LETTER}+(?:['\u2019_-]{_LETTER}+)*"
 _NUMBER = r"[$€£#]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)*%?"
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:(?:[._-]|__)[A-Za-z0-9]+)*")  # shop.refund, A-1042
-_LABEL = rf"{_NAME.pattern}|\d{4}-\d\d-\d\d|\d\d?:\d\d"
+_LABEL = rf"{_NAME.pattern}|\d{{4}}-\d\d-\d\d|\d\d?:\d\d"
 _PROSE = re.compile(rf"""[("'\u201c]?(?:{_WORD}|{_NUMBER}|{_LABEL})[)"'\u201d]?[.,:;?!]?""", re.A)
 # A value is acted on, so its words may hold less than prose does.
 _VALUE_WORD = re.compile(rf"(?:[A-Za-z][a-z]*(?:'[a-z]+)?|{_NUMBER})[.,?!]?", re.A)

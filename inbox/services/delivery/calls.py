@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db import transaction
 
 from adapters.base import Adapter, DeliveryError
-from adapters.calls import CallIdentity, Line, PlacesCalls
+from adapters.calls import LONGEST_CALL_SECONDS, CallIdentity, Line, PlacesCalls
 from adapters.replies import Feedback, Incoming, WebhookCall, WebhookResponse
-from inbox.models import Delivery
+from inbox.models import Delivery, Request, clock
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
 from inbox.services.delivery import call_pacing, channels, notices, replies, sending, webhooks
@@ -17,6 +17,8 @@ from inbox.services.delivery.call_pacing import ACKNOWLEDGED, ANSWERED, ENDED
 from inbox.services.lifecycle import access, reading
 
 _RECEIPT_WAIT_SECONDS = 2
+_LOOK_BACK_SECONDS = 3600
+_UNREPORTED = DeliveryError("The call gave no decision, and no word of its end.", permanent=True)
 _REPEAT = Feedback("This call has already given its answer.")
 
 
@@ -36,6 +38,22 @@ def take_turn(path: str, channel_id: str, delivery_id: UUID, call: WebhookCall) 
         return WebhookResponse(status=204)
     is_live = delivery and call_pacing.is_in_progress(delivery)
     return adapter.speak(call, _line(adapter, delivery, identity) if delivery and is_live else None)
+
+
+def end_unreported() -> None:
+    """The report of a call's end is lost if the service is down just then."""
+    channel_ids = [one.id for one in config.current().channels if call_pacing.places_calls(one)]
+    if not channel_ids:
+        return
+    placed = Delivery.objects.filter(
+        channel__in=channel_ids,
+        status="delivered",
+        superseded=False,
+        finished_at__range=(clock.after(-_LOOK_BACK_SECONDS), clock.after(-LONGEST_CALL_SECONDS)),
+    )
+    for delivery in placed:
+        if not delivery.payload.get(ENDED):
+            _end(delivery, _UNREPORTED)
 
 
 def _delivery(channel_id: str, delivery_id: UUID, identity: CallIdentity) -> Delivery | None:
@@ -95,6 +113,8 @@ def _answer(
 @transaction.atomic
 def _mark(delivery: Delivery, fact: str) -> Delivery:
     """Gives the delivery as it is now, locked until the caller's transaction ends."""
+    # Requests are locked before their deliveries everywhere, so that nothing deadlocks.
+    Request.objects.filter(pk=delivery.request_id).select_for_update(no_key=True).first()
     delivery = Delivery.objects.select_for_update().get(pk=delivery.pk)
     delivery.payload = {**delivery.payload, fact: True}
     delivery.save(update_fields=["payload"])
