@@ -11,7 +11,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 django.setup()
 
 from inbox import admission  # noqa: E402
-from inbox.live.routing import sockets  # noqa: E402
 from inbox.protocols.endpoint import ProtocolApp  # noqa: E402
 from inbox.runtime import callers, events, memory, threads, waiting  # noqa: E402
 from inbox.services.lifecycle import presence  # noqa: E402
@@ -66,6 +65,8 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         return await _lifespan(scope, receive, send)
     _as_public(scope)
     if scope["type"] == "websocket":
+        from inbox.live.routing import sockets  # an embedded engine never needs them
+
         return await sockets(scope, receive, send)  # type: ignore[arg-type]
     if probe := _probes.get(scope["path"]):
         with callers.acting_as(callers.SERVICE):

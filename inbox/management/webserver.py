@@ -135,6 +135,7 @@ def run(sockets: list[socket.socket], on_ready: Callable[[], None] | None = None
             backlog=BACKLOG,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            ws="none" if settings.EMBEDDED else "auto",  # only pages open one
             ws_max_size=64 * 1024,
         )
     )
