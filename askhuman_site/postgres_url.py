@@ -26,7 +26,7 @@ _FOR_OTHER_DRIVERS = (
     *("pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size"),
     *("uselibpqcompat", "supa", "workaround"),
 )
-_FOR_DJANGO = {"prepare_threshold", "assume_role"}
+_FOR_DJANGO = {"prepare_threshold", "assume_role", "isolation_level", "server_side_binding"}
 _USUAL_AUTHORITY = Path(os.environ.get("HOME", "/"), ".postgresql/root.crt")  # libpq's default
 
 
@@ -51,13 +51,20 @@ def as_settings(url: str) -> dict[str, Any]:
         options.setdefault("target_session_attrs", "read-write")
     _translate(options)
     _trust_public_authorities(options)
-    known = {one.keyword.decode() for one in psycopg.pq.Conninfo.get_defaults()} | _FOR_DJANGO
-    if unknown := sorted(options.keys() - known):  # not dropped: it may be a misspelled `sslmode`
-        raise Unusable(f"has the parameter {unknown[0]!r}, which PostgreSQL does not know")
+    for name in sorted(options.keys() - _FOR_DJANGO):
+        _check_known(name)
     name = found["NAME"] or options.get("dbname") or found["USER"]
     if not name and "service" not in options:
         raise Unusable("names no database")
     return {**found, "NAME": name, "OPTIONS": options}
+
+
+def _check_known(name: str) -> None:
+    """An unknown one is not dropped, since it may be a misspelled `sslmode`."""
+    try:
+        conninfo_to_dict(f"{name}=1")
+    except psycopg.ProgrammingError:
+        raise Unusable(f"has the parameter {name!r}, which PostgreSQL does not know") from None
 
 
 def _translate(options: dict[str, Any]) -> None:

@@ -29,6 +29,7 @@ def settings_for(monkeypatch, tmp_path):
         ("postgresql://u@h/db?sslmode=require&sslaccept=strict", {"sslmode": "verify-full"}),
         ("postgresql://u@h/db?options=endpoint%3Dep-1", {"options": "endpoint=ep-1"}),
         ("postgresql://u@h/db?connect_timeout=20", {"connect_timeout": 20}),
+        ("postgresql://u@h/db?requiressl=1&isolation_level=2", {"requiressl": 1}),
         ("postgresql://u@h/db?sslmode=verify-ca", {"sslrootcert": None}),
         ("postgresql://u:p%40%2F@h/", {"NAME": "u", "PASSWORD": "p@/"}),
         ("postgresql://u@/db?host=/cloudsql/a:b:c", {"host": "/cloudsql/a:b:c"}),
