@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from django.db import (
     DEFAULT_DB_ALIAS,
@@ -50,6 +50,7 @@ class _Thread(threading.local):
 
 _thread = _Thread()
 _opened: "WeakKeyDictionary[object, psycopg.Connection[Any]]" = WeakKeyDictionary()
+_pooled: WeakSet[object] = WeakSet()
 
 
 def begin_work(seconds: float = SLOW_SECONDS) -> None:
@@ -129,8 +130,14 @@ def _set_up(connection: Any, **_: object) -> None:
         cursor.execute("SELECT pg_backend_pid()")
         if cursor.fetchone()[0] != opened.info.backend_pid:
             opened.prepare_threshold = None
+            _pooled.add(opened)
         elif watch:
             cursor.execute(_SESSION_LIMITS)
+
+
+def is_pooled(connection: object) -> bool:
+    """Whether its last connection went through a pooler, and so has no limit on waits for locks."""
+    return _opened.get(connection) in _pooled
 
 
 def postgres_connection(connection: object) -> "psycopg.Connection[Any] | None":
