@@ -137,6 +137,25 @@ def test_a_call_that_ends_undecided_moves_the_route_on(ring, agent, tick, status
     assert bool(channels.health(config.current().channel("voice")).problem) == (status == "failed")
 
 
+@pytest.mark.parametrize(("key", "after"), [("1", ["failed", "delivered"]), ("0", ["delivered"])])
+def test_a_call_whose_end_is_never_reported_ends_by_the_clock(ring, agent, tick, key, after):
+    request, call = ring(kind="approval")
+    call.press("1")
+    call.post(call.gather.get("action"), Digits=key)
+    tick(300)
+    assert statuses(agent, request) == ["delivered"]
+
+    tick(310)
+    tick()
+    assert statuses(agent, request) == after
+
+
+def test_a_date_or_a_time_can_be_read_out(ring):
+    _, call = ring("Deploy on 2027-01-04 at 10:30?", kind="approval")
+
+    assert "Press 1 to approve" in call.press("1")
+
+
 def test_someone_who_will_answer_in_the_inbox_is_given_the_steps_time(ring, agent, tick):
     request, call = ring("What should I tell them?")
 

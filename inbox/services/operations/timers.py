@@ -15,7 +15,7 @@ from inbox.runtime import threads
 from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
 from inbox.services.common.errors import DATABASE_FAILURES
-from inbox.services.delivery import listeners, sending
+from inbox.services.delivery import calls, listeners, sending
 from inbox.services.intake import attachments
 from inbox.services.lifecycle import changes
 from inbox.services.operations import deadlines, expired_rows, retention, rota_feeds
@@ -39,6 +39,7 @@ JOBS: list[Callable[[], None]] = [
     changes.follow_the_clock,
     deadlines.fire_due,
     _send_due,
+    calls.end_unreported,
     attachments.sweep_now_and_then,
     sealing.keep_up,
     pushing.start_due,
