@@ -213,6 +213,8 @@ class Email(Adapter[EmailSettings], Listens):
         message["Auto-Submitted"] = "auto-generated"
         # Not All, which would have Exchange keep its bounces back too.
         message["X-Auto-Response-Suppress"] = "OOF, AutoReply"
+        # Outlook sends a thumbs-up as a reply, which would be taken for an answer.
+        message["X-MS-Reactions"] = "disallow"
         return message
 
 

@@ -26,11 +26,26 @@ _AUTOMATIC_HEADERS = (
     "X-MS-Exchange-Generated-Message-Source",
 )
 _AUTOMATIC_SUBJECT = re.compile(
-    r"\W*(auto(matic)?[ -]?(reply|response)|auto:|autosvar|out of (the )?office|abwesen"
+    r"\b(auto(matic)?[ -]?(reply|response)|auto:|autosvar|out of (the )?office|abwesen"
     r"|automatische? antw|réponse automatique|respuesta automática|risposta automatica"
     r"|resposta automática|automatiskt? svar|автоматический ответ|自動応答|自动答复|自动回复)",
     re.IGNORECASE,
 )
+# A gateway's, as in "[EXTERNAL] FW: [agent] ...". Our own tag comes after the last prefix.
+_GATEWAY_TAG = re.compile(r"(\[[^\[\]]{1,40}\] ?){1,3}(?=([\w -]{1,25}[:\uff1a]){1,5} ?\[)")
+# How an out-of-office reply starts, for those that no header marks.
+_AWAY = re.compile(
+    r"((hi|hello|dear|good|thanks?|many thanks|hallo|guten|sehr geehrte|vielen dank|danke|bonjour"
+    r"|merci|hola|gracias)\b[^.,!\n]{0,60}[.,!]?\s+){0,3}"
+    r"(i( am|['\u2019]m| will be) (currently |now )?"
+    r"(out of (the )?office|away|on (\w+ )?(leave|vacation|holiday))|this is an automat"
+    r"|ich bin .{0,60}(nicht im büro|nicht erreichbar|abwesend|im urlaub)"
+    r"|je (suis|serai) .{0,30}(absent|en congé)"
+    r"|est(oy|aré) .{0,30}(fuera de la oficina|de vacaciones))",
+    re.IGNORECASE,
+)
+# A signature covers the last of each, so one added above it could aim old mail at a new request.
+_ONLY_ONCE = ("To", "Subject", "In-Reply-To", "References", "Content-Type")
 _FORWARD_PREFIX = re.compile(
     r"\b(fwd?|wg|tr|rv|enc|i|vb|vl|pd|doorst|ilt|továbbítás|пересл|转发|轉寄|転送|전달)\s*[:\uff1a]",
     re.IGNORECASE,
@@ -44,6 +59,10 @@ _SUPERSETS = {
 }
 _TOO_LARGE = "Nothing was recorded, since the reply is too large. Send it again with no files."
 _FORWARDED = "Nothing was recorded, since that was a forward or a copy. Reply to this email alone."
+_SEEMS_AUTOMATIC = (
+    "Nothing was recorded, since that reads like an out-of-office reply. "
+    "If it is your answer, start it with other words, or use the link."
+)
 _INTERLEAVED = "Nothing was recorded. Write your answer at the top, above the quoted text."
 
 
@@ -85,7 +104,7 @@ def is_automatic(headers: Message) -> bool:
         or word("Return-Path") == "<>"
         or word("X-Auto-Response-Suppress") == "all"
         or any(name in headers for name in _AUTOMATIC_HEADERS)
-        or _AUTOMATIC_SUBJECT.match(_subject(headers))
+        or _AUTOMATIC_SUBJECT.search(_subject(headers).partition("[")[0])
     )
 
 
@@ -111,8 +130,10 @@ def reply(headers: Message, raw: bytes | None, settings: EmailSettings) -> Reply
             )
         except quoting.Interleaved:
             problem = _INTERLEAVED
-    # A delegate may send on someone's behalf, and is not that person.
-    is_own = _addresses(headers, "Sender") in ([], [sender])
+        except quoting.Forwarded:
+            problem = _FORWARDED
+    if _AWAY.match(text):
+        text, problem = "", _SEEMS_AUTOMATIC
     message_id = headers.get("Message-ID", "").strip()
     identity = f"{sender} {message_id or headers.items()}"
     incoming = Incoming(
@@ -121,13 +142,25 @@ def reply(headers: Message, raw: bytes | None, settings: EmailSettings) -> Reply
         sender,
         text,
         typed=True,
-        authenticated=is_own
+        authenticated=_is_plainly_from(headers, sender)
         and authentication.is_authenticated(headers, sender, settings.receiver),
         problem=problem,
     )
     is_plain = re.fullmatch(r"<[\w.+=$%/-]{1,200}@[\w.-]{1,200}>", message_id, re.ASCII)
     subject = bracket + rest or prefixes
     return Reply(_with_unicode_domain(incoming), subject, message_id if is_plain else "")
+
+
+def _is_plainly_from(headers: Message, sender: str) -> bool:
+    """False for a delegate's mail, and for headers that a server may have read another way."""
+    address = re.escape(sender)
+    return bool(
+        re.fullmatch(
+            rf"(?is).*<\s*{address}\s*>|{address}\s*(\([^<@]*\))?", headers["From"].strip()
+        )
+        and _addresses(headers, "Sender") in ([], [sender])
+        and all(len(headers.get_all(name, [])) < 2 for name in _ONLY_ONCE)
+    )
 
 
 def _with_unicode_domain(incoming: Incoming) -> Incoming:
@@ -149,7 +182,8 @@ def _holds(message: Message, content_type: str) -> bool:
 
 def _subject(headers: Message) -> str:
     encoded = " ".join(headers.get("Subject", "").split())[:2000]
-    return " ".join(str(email.policy.default.header_factory("Subject", encoded)).split())
+    subject = " ".join(str(email.policy.default.header_factory("Subject", encoded)).split())
+    return _GATEWAY_TAG.sub("", re.sub(r"^\[(?=\w+: \[)", "", subject))  # as in "[Fwd: [agent]"
 
 
 def _addresses(headers: Message, name: str) -> list[str]:
@@ -158,28 +192,39 @@ def _addresses(headers: Message, name: str) -> list[str]:
 
 def _is_forward(headers: Message, message: Message, prefixes: str, settings: EmailSettings) -> bool:
     """Words that are meant for a colleague, with us in copy, are no answer either."""
-    us = settings.reply_address
+    # A provider may put the account's own address in place of an alias.
+    ours = {settings.reply_address, bare(settings.sender), settings.imap_user.lower()}
     return bool(
         _FORWARD_PREFIX.search(prefixes)
         or "Resent-From" in headers
         or "X-Forwarded-Message-Id" in headers
         or _holds(message, "message/rfc822")
-        or (us in _addresses(headers, "Cc") and us not in _addresses(headers, "To"))
+        or ours.isdisjoint(_addresses(headers, "To"))
     )
 
 
 def _body(message: EmailMessage) -> str:
-    """Apple Mail starts a new part after each picture."""
     if message.get_content_maintype() == "multipart" and not message.is_multipart():
         raise ValueError("its parts cannot be told apart")
-    parts = [one for one in message.walk() if one.get_content_disposition() != "attachment"]
+    texts, room = [], _MOST_CHARACTERS
+    for part in _shown_parts(message):
+        text = _text_of(part)[:room]
+        room -= len(text)
+        texts.append(quoting.text_of_html(text) if part.get_content_subtype() == "html" else text)
+    return "\n".join(texts)
 
-    def text_in(content_type: str) -> str:
-        texts = (_text_of(one) for one in parts if one.get_content_type() == content_type)
-        return "\n".join(texts)[:_MOST_CHARACTERS]
 
-    plain = text_in("text/plain")
-    return plain if plain.strip() else quoting.text_of_html(text_in("text/html"))
+def _shown_parts(part: EmailMessage) -> list[EmailMessage]:
+    """In order, without files. Apple Mail starts a new part after each picture."""
+    if part.is_attachment() or part.get_filename():
+        return []
+    if not part.is_multipart():
+        is_text = part.get_content_type() in ("text/plain", "text/html")
+        return [part] if is_text and _decoded(part).strip() else []
+    shown = (_shown_parts(one) for one in part.iter_parts())
+    if part.get_content_subtype() == "alternative":
+        return next(filter(None, shown), [])  # the plainest comes first
+    return [one for parts in shown for one in parts]
 
 
 def _text_of(part: Message) -> str:

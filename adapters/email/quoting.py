@@ -5,7 +5,7 @@ It goes by the shape of a quotation and by what our own mail says, so it works i
 
 import re
 from html.parser import HTMLParser
-from itertools import groupby
+from itertools import dropwhile, groupby, takewhile
 
 # The first line of every mail that takes replies.
 OPENING = "You can answer by replying to this email."
@@ -17,9 +17,18 @@ _SIGNATURE = re.compile(
     r"--$|(sent from|get outlook for|envoyé de(puis)?|enviado (desde|do)|inviato da|verstuurd vanaf"
     r"|verzonden vanaf|skickat från|sendt fra|wysłane z|отправлено) .{0,30}"
     r"(iphone|ipad|android|ios|outlook|galaxy|mail|phone)\b.{0,12}(<http\S+>)?$"
+    r"|sent with \[?proton mail\b.{0,60}$"
     r"|von meinem .{3,30} gesendet\.?$|(iphone|ipad)から送信$|发自我的.{3,12}$",
     re.IGNORECASE,
 )
+_FORWARD = re.compile(r"-+ ?forwarded message ?-+|begin forwarded message:", re.IGNORECASE)
+# What a company's gateway puts above mail from outside.
+_BANNER = re.compile(
+    r"\W*((caution|warning|external|attention)\b.{0,30}this (e-?mail|message) .{0,20}"
+    r"from (outside|an external).{0,100}\b(click|links)\b|you don['\u2019]t often get email from )",
+    re.IGNORECASE,
+)
+_DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c"
 _REPLY_LINK = re.compile(r"(/|%2F)(r|sign-in)(/|%2F)[\w-]{30}", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\ufffc\0"))
 _BLOCKS = {"p", "div", "tr", "li", "blockquote", "pre", "table", "hr", "h1", "h2", "h3", "h4"}
@@ -30,9 +39,17 @@ class Interleaved(Exception):
     """The only new text is between quoted lines, where it may be a quoted line that wrapped."""
 
 
+class Forwarded(Exception):
+    """Our mail is passed on below the text, and not replied to."""
+
+
 def new_text(body: str, *, our_address: str, our_subject: str) -> str:
     lines = [line.rstrip() for line in body.translate(_INVISIBLE).split("\n")]
+    lines = list(dropwhile(lambda line: not line or _BANNER.match(line), lines))
     spaced = [" ".join(line.split()) for line in lines]
+    above_ours = takewhile(lambda line: OPENING not in line, spaced)
+    if any(_FORWARD.fullmatch(line.lstrip("> ")) for line in above_ours):
+        raise Forwarded
     kept = lines[: _start_of_original(spaced, our_address, our_subject)]
     runs = [(is_quoted, list(run)) for is_quoted, run in groupby(kept, _is_quoted)]
     written = {
@@ -92,7 +109,7 @@ def _above_rule(lines: list[str], index: int) -> int:
 
 def _attribution_length(lines: list[str]) -> int:
     """How many of the last lines say who wrote the quotation, and when. Gmail wraps them."""
-    last = lines[-1].strip() if lines else ""
+    last = lines[-1].strip().rstrip(_DIRECTION_MARKS) if lines else ""
     if not last.endswith((":", "\uff1a")):
         return 0
     if _TIME.search(last):

@@ -217,5 +217,7 @@ class EmailSettings(Settings):
     @property
     def receiver(self) -> str:
         """Whose word on a mail's sender is trusted, or nothing."""
-        known = _RECEIVERS.get((self.imap_host or "").lower()) or _RECEIVERS_BY_AUTH.get(self.auth)
+        known = _RECEIVERS.get((self.imap_host or "").lower())
+        if not (known or self.imap_password):  # with a password, the mailbox may be anywhere
+            known = _RECEIVERS_BY_AUTH.get(self.auth)
         return (self.authserv_id or known or "").lower()

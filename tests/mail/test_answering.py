@@ -56,7 +56,8 @@ def test_an_unclear_reply_gets_a_hint_which_can_itself_be_answered(office, agent
     office.set_up()
     request, notice = office.ask()
 
-    assert "Approve (1) or Reject (2)" in office.reply(notice, "Yes please")
+    assert "Approve (1) or Reject (2)" in office.reply(notice, "Approve only if Ben agrees")
+    assert "two options" in office.reply(notice, "Approve\nReject")
     assert office.reply(office.responses()[0], "Reject", program=outlook) == "Rejected."
     assert agent.read(request)["response"]["answer"] == "Reject"
 

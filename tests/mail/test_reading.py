@@ -20,6 +20,7 @@ USUAL = {"host": "h", "from": "AskHuman <ask@example.com>", "to": ANA, "password
 SETTINGS = EmailSettings(**USUAL, imap_host="h", authserv_id="mx.example.com")
 MICROSOFT = EmailSettings(**USUAL, imap_host="outlook.office365.com")
 GMAIL = EmailSettings(**USUAL, imap_host="imap.gmail.com")
+OAUTH = {**USUAL, "auth": "microsoft", "tenant": "t", "client_id": "c", "client_secret": "s"}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,8 @@ def read(raw, settings=SETTINGS):
 
 
 def as_written(notice, body, content_type="text/plain; charset=utf-8"):
-    top = f"From: {ANA}\nIn-Reply-To: {notice['Message-ID']}\nContent-Type: {content_type}\n\n"
+    top = f"From: {ANA}\nTo: ask@example.com\nIn-Reply-To: {notice['Message-ID']}\n"
+    top += f"Content-Type: {content_type}\n\n"
     return read(top.encode() + (body if isinstance(body, bytes) else body.encode()))
 
 
@@ -75,6 +77,15 @@ def test_only_what_the_person_wrote_is_read(notice, program, html_only):
         ("Use these:\n> a quote", "Use these:"),
         ("Warning: it is live.\nThanks,\nAna", "Warning: it is live.\nThanks,\nAna"),
         ("Ja\n\nGet Outlook for iOS<https://aka.ms/o0ukef>", "Ja"),
+        ("CAUTION: This email originated from outside. Do not click links.\n\nJa", "Ja"),
+        ("This email is from outside.\nDelete it.", "This email is from outside.\nDelete it."),
+        ("[You don't often get email from a@a.test. Learn why this is important ]\nJa", "Ja"),
+        ("Ja\n\n\u202b4/1/2027 10:02 \u202aAskHuman\u202c\u200f:\u202c\n\n> a quote", "Ja"),
+        (
+            "Approve\nI am out of the office, so ask Ben.",
+            "Approve\nI am out of the office, so ask Ben.",
+        ),
+        (f"Ja\n\n> {quoting.OPENING}\n> Begin forwarded message:", "Ja"),
         (f"See <{LINK}> first", "See [link removed] first"),
     ],
 )
@@ -87,6 +98,32 @@ def test_words_after_a_picture_are_kept(notice):
     body = "".join(f"--b\n{part}\n" for part in parts) + "--b--\n"
     reply = as_written(notice, body, "multipart/mixed; boundary=b")
     assert reply.text == "Approve\nbut only this part"
+
+
+@pytest.mark.parametrize(
+    ("other", "text"),
+    [
+        ("Content-Disposition: inline; filename=ids.txt\n\n1\n2", "Reject"),
+        ("Content-Type: text/plain\n\nConfidential.", "Reject\nConfidential."),
+    ],
+)
+def test_a_text_part_beside_an_html_reply_does_not_replace_it(notice, other, text):
+    body = f"--b\nContent-Type: text/html\n\n<p>Reject</p>\n--b\n{other}\n--b--\n"
+    assert as_written(notice, body, "multipart/mixed; boundary=b").text == text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "I'm on annual leave until Monday.",
+        "Hello,\n\nThank you for your email. I am currently out of the office.",
+        "Guten Tag,\n\nich bin bis 11.01. nicht im Büro.",
+        "Bonjour,\nJe suis actuellement absente.",
+    ],
+)
+def test_an_out_of_office_reply_with_no_telling_header_is_no_answer(notice, body):
+    reply = as_written(notice, body)
+    assert (reply.text, "out-of-office" in reply.problem) == ("", True)
 
 
 @pytest.mark.parametrize("after", ["", quoting.OPENING + "\n"])
@@ -116,6 +153,10 @@ def test_text_is_read_as_its_writer_saw_it(notice, content_type, body, text):
     "headers",
     [
         *({"Subject": f"{prefix} [a] Go?"} for prefix in ("Fwd:", "FW:", "WG:", "TR :", "转发:")),
+        {"Subject": "[EXTERNAL] FW: [a] Go?"},
+        {"Subject": "RE: [EXT] [Bulk] Fwd: Re: [a] Go?"},
+        {"Subject": "[Fwd: [a] Go?]"},
+        {"To": "ben@example.com"},
         {"Resent_From": "ben@example.com"},
         {"To": "ben@example.com", "Cc": "ask@example.com"},
     ],
@@ -123,6 +164,16 @@ def test_text_is_read_as_its_writer_saw_it(notice, content_type, body, text):
 def test_a_forward_holds_no_answer(notice, headers):
     reply = read(reply_to(notice, "Approve", **headers))
     assert (reply.text, "forward" in reply.problem) == ("", True)
+
+
+@pytest.mark.parametrize("mark", ["----- Forwarded message -----", "> Begin forwarded message:"])
+def test_a_forward_under_a_new_subject_holds_no_answer(notice, mark):
+    assert "forward" in as_written(notice, f"Approve\n\n{mark}\n{quoting.OPENING}").problem
+
+
+@pytest.mark.parametrize("subject", ["[EXTERNAL] RE: [a] Go?", "Re: [a] Fwd: the invoice?"])
+def test_a_tag_or_the_agents_words_make_no_forward(notice, subject):
+    assert read(reply_to(notice, "Approve", Subject=subject)).text == "Approve"
 
 
 EXCHANGE = "spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=example.com; dkim=none; dmarc="
@@ -149,6 +200,12 @@ SMUGGLED = "; dkim=pass header.d=example.com "
         (SETTINGS, f'mx.example.com; spf=none smtp.mailfrom="{SMUGGLED}"@a.test', {}, False),
         (SETTINGS, f'mx.example.com; spf=none (of "){SMUGGLED}("@a.test)', {}, False),
         (SETTINGS, PASSED, {"Sender": "assistant@example.com"}, False),
+        (SETTINGS, PASSED, {"From": f'"Doe, Ana (Ops)"\r\n <{ANA.upper()}>'}, True),
+        (SETTINGS, PASSED, {"From": f"{ANA} (Ana)"}, True),
+        (SETTINGS, PASSED, {"From": f"{ANA} (<ben@example.com>"}, False),
+        (SETTINGS, PASSED, {"In_Reply_To": ["<new@example.com>", "<signed@example.com>"]}, False),
+        (EmailSettings(**OAUTH, imap_host="h"), None, INSIDE, True),
+        (EmailSettings(**OAUTH, imap_host="h", imap_password="p"), None, INSIDE, False),
         (SETTINGS, EXCHANGE + "pass header.from=example.com", INSIDE, False),
         (EmailSettings(**USUAL, imap_host="h"), PASSED, {}, False),
         (GMAIL, "mx.google.com; dkim=pass header.i=@example.com header.b=a/b+c", {}, True),
@@ -181,6 +238,8 @@ def test_a_mail_with_several_senders_is_from_nobody(notice, sender):
         ("X-Autoreply: yes", True),
         ("X-Auto-Response-Suppress: All", True),
         ("Subject: =?utf-8?q?R=C3=A9ponse_automatique?= : [a] Go?", True),
+        ("Subject: [EXTERNAL] Automatic reply: [a] Go?", True),
+        ("Subject: Ana is out of the office", True),
         ("Subject: Re: [a] Out of office next week?", False),
         ("X-Auto-Response-Suppress: DR, OOF, AutoReply", False),
         ("Auto-Submitted: no", False),

@@ -212,6 +212,7 @@ def _reply(request: Request, incoming: Incoming) -> wire.Reply:
     if incoming.typed and options:
         first_line, _, text = text.partition("\n")
         number = _number_named(first_line.strip(), options)
+        _check_only_one(number, text.strip().partition("\n")[0].strip(), options)
     fields: dict[str, Any] = {"answer": "" if is_blank(text) else text.strip()}
     if number is None and not fields["answer"]:
         raise Invalid("Nothing was recorded, since the reply has no text.")
@@ -240,6 +241,13 @@ def _number_named(line: str, options: list[str]) -> int:
     if not named:
         raise Invalid(_how_to_choose(options))
     return named.pop()
+
+
+def _check_only_one(number: int, next_line: str, options: list[str]) -> None:
+    """Someone who copies the options, or strikes one out, has not chosen the first."""
+    others = {label.casefold() for label in options} - {options[number - 1].casefold()}
+    if next_line.casefold() in others:
+        raise Invalid("Nothing was recorded, since that names two options. Reply with one.")
 
 
 def _how_to_choose(options: list[str]) -> str:
