@@ -60,7 +60,8 @@ class Pool:
         self._name, self._statement_seconds = name, statement_seconds
         self._lock = threading.Lock()
         self._queue: FairQueue[_Job] = FairQueue(size)
-        self._started: SimpleQueue[_Job] = SimpleQueue()
+        # The thread that worked last goes next: its connection needs no check, and is warm.
+        self._idle: list[SimpleQueue[_Job]] = []
         self._threads = 0
 
     @property
@@ -115,18 +116,21 @@ class Pool:
 
     def _start_jobs(self) -> None:
         while job := self._queue.start():
-            self._started.put(job)
-            if self._threads < len(self._queue.running):
-                self._threads += 1
-                name = f"{self._name}_{self._threads}"
-                threading.Thread(target=self._work_forever, name=name, daemon=True).start()
+            (self._idle.pop() if self._idle else self._new_thread()).put(job)
 
-    def _work_forever(self) -> None:
+    def _new_thread(self) -> SimpleQueue[_Job]:
+        jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._threads += 1
+        name = f"{self._name}_{self._threads}"
+        threading.Thread(target=self._work_forever, args=[jobs], name=name, daemon=True).start()
+        return jobs
+
+    def _work_forever(self, jobs: SimpleQueue[_Job]) -> None:
         job = None
         while True:
-            job = self._work(job or self._started.get())
+            job = self._work(job or jobs.get(), jobs)
 
-    def _work(self, job: _Job) -> _Job | None:
+    def _work(self, job: _Job, jobs: SimpleQueue[_Job]) -> _Job | None:
         """Gives this thread's next job if there is one, which saves waking another."""
         callers.current.set(job.caller)
         began = time.thread_time()
@@ -140,6 +144,8 @@ class Pool:
         with self._lock:
             self._queue.finish(job.caller, cpu_seconds)
             following = self._queue.start()
+            if following is None:
+                self._idle.append(jobs)
             self._start_jobs()
         with suppress(RuntimeError):  # its event loop has closed
             job.report(outcome)
