@@ -85,3 +85,22 @@ def test_a_repeat_among_batched_inserts_raises_djangos_error(requests):
 
     with pytest.raises(IntegrityError):
         store_again()
+
+
+def test_postgresql_finds_the_request_to_settle_by_its_id(requests):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite always prefers a unique index")
+    plans = []
+
+    def explain(execute, sql, parameters, many, context):
+        if sql.startswith('UPDATE "inbox_request"'):
+            execute(f"EXPLAIN {sql}", parameters, many, context)
+            plans.append(str(context["cursor"].fetchall()))
+        return execute(sql, parameters, many, context)
+
+    with connection.execute_wrapper(explain):
+        settling.cancel(settling.current(requests[1]), by="agent", actor="test")
+
+    [plan] = plans
+    assert "request_inbox" not in plan
+    assert "request_open" not in plan

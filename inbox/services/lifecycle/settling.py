@@ -61,7 +61,8 @@ def settle(request: Request, status: wire.Status, **fields: Any) -> bool:
     if request.is_overdue(now) != (status == "expired"):
         return False
     fields.update(status=status, settled_at=now, next_step_at=None, next_reminder_at=None)
-    expected: dict[str, Any] = {"settled_at": None}
+    # Not by `settled_at`, or PostgreSQL may walk an index of all open requests to find this one.
+    expected: dict[str, Any] = {"status": "pending"}
     if status == "answered":
         expected |= {name: getattr(request, name) for name in _AUTHORITY_FIELDS}
     if not prepared.update_if(request, expected, **fields):
