@@ -76,7 +76,9 @@ def _joining(connection: Any, savepoint: bool) -> Iterator[None]:
             yield
         finally:
             _current.reset(token)
-        if (not is_outermost or _has_begun(connection)) and not transaction.get_rollback():
+        # Behind a pooler only cancelling ends a wait for a lock, and a commit is never cancelled.
+        needs_commit = not is_outermost or _has_begun(connection) or driver.is_pooled(connection)
+        if needs_commit and not transaction.get_rollback():
             inserts.send()
 
 
