@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import count
 from typing import Any, TypeVar
 
 from channels import DEFAULT_CHANNEL_LAYER
@@ -25,6 +26,7 @@ Listener = Callable[[list[Change]], None]
 _SWEEP_SECONDS = 1.0
 # A row's time is taken before its commit, so each sweep looks back over the one before.
 _SWEEP_OVERLAP = timedelta(seconds=3)
+_SWEEPS_TO_A_FULL_LOOK = 5
 _REMEMBER_SECONDS = 10.0
 _RESUBSCRIBE_SECONDS = 5.0
 _MOST_BYTES_KEPT = 4096
@@ -218,15 +220,17 @@ class Room:
             probe.cancel()
 
     async def _sweep(self) -> None:
-        """Cover lost events with two queries a second, however many callers are parked."""
+        """Cover lost events with about two queries a second, however many callers are parked."""
         swept_at: datetime | None = None
-        while True:
+        for number in count(1):
             await asyncio.sleep(_SWEEP_SECONDS)
             if not self._parked and not self._listeners:
                 swept_at = None
                 continue
             with suppress(DatabaseFailure):
                 swept_at, found = await threads.background.run(_changes_since, swept_at)
+                if number % _SWEEPS_TO_A_FULL_LOOK == 0:
+                    found += await threads.background.run(_ended_among, list(self._parked))
                 missed = [one for one in found if one in self._parked or one not in self._recent]
                 if missed:
                     self._wake(missed)
@@ -248,6 +252,13 @@ def _changes_since(swept_at: datetime | None) -> tuple[datetime, list[Change]]:
     places = written.values_list("agent", "conversation", "author").distinct()
     changes = {change for place in places for change in events.message_changes(*place)}
     return now, [*(Change("ended", str(pk)) for pk in ended), *changes]
+
+
+def _ended_among(awaited: list[Change]) -> list[Change]:
+    """For a commit that came too late for the overlap, as one does that waits for a standby."""
+    ids = [one.subject for one in awaited if one.topic == "ended"]
+    ended = Request.objects.filter(pk__in=ids, settled_at__isnull=False)
+    return [Change("ended", str(pk)) for pk in ended.values_list("pk", flat=True)]
 
 
 def _resolve(woken: asyncio.Future[bool | bytes], news: bool | bytes) -> None:
