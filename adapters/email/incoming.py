@@ -6,7 +6,7 @@ import hashlib
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from email.message import EmailMessage, Message
+from email.message import EmailMessage, Message, MIMEPart
 from email.parser import HeaderParser
 from email.utils import getaddresses
 
@@ -214,7 +214,7 @@ def _body(message: EmailMessage) -> str:
     return "\n".join(texts)
 
 
-def _shown_parts(part: EmailMessage) -> list[EmailMessage]:
+def _shown_parts(part: MIMEPart) -> list[MIMEPart]:
     """In order, without files. Apple Mail starts a new part after each picture."""
     if part.is_attachment() or part.get_filename():
         return []

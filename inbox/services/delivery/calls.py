@@ -114,7 +114,8 @@ def _answer(
 def _mark(delivery: Delivery, fact: str) -> Delivery:
     """Gives the delivery as it is now, locked until the caller's transaction ends."""
     # Requests are locked before their deliveries everywhere, so that nothing deadlocks.
-    Request.objects.filter(pk=delivery.request_id).select_for_update(no_key=True).first()
+    if delivery.request_id:
+        Request.objects.filter(pk=delivery.request_id).select_for_update(no_key=True).first()
     delivery = Delivery.objects.select_for_update().get(pk=delivery.pk)
     delivery.payload = {**delivery.payload, fact: True}
     delivery.save(update_fields=["payload"])
