@@ -10,6 +10,7 @@ import pytest
 from tests.support.callers import Admin, Agent, body_of
 from tests.support.server import Service
 from tests.support.sinks import HttpSink
+from tests.support.vendors.push import PushService
 
 ONCE = {"name": "once", "action": "tip", "effect": "allow"}
 NIGHTS = {"timezone": "Europe/Berlin", "from": "22:00", "to": "07:00"}
@@ -23,22 +24,48 @@ request = reading.get({request!r})
 comments.add(request, ana, "Harmless.")
 answers.answer(request, wire.Reply(approved=True, allow={{"scope": "tool", "seconds": 3600}}), ana)
 """
+ADD_DEVICE = """
+from adapters.devices import Subscription
+from inbox.models import clock
+from inbox.services.configuration import devices
+ben, subscription = Person.objects.get(email="ben@example.com"), Subscription(*{fields!r})
+devices.add(ben, subscription, label="Phone", session_key="", until=clock.after(3600))
+print(devices.public_key())
+"""
+TEST_DEVICE = """
+from inbox.models import Device
+from inbox.services.delivery import pushing
+pushing.test_own(Device.objects.get())
+"""
 
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory):
+def pushes():
+    with PushService() as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory, pushes):
     """A stopped SQLite installation, with its export and what its callers were told."""
     with Service(tmp_path_factory.mktemp("old")) as service, HttpSink() as sink:
+        service.environment["ASKHUMAN_PUSH_HOSTS"] = pushes.host
         service.serve()
         agent, admin = service.agent, service.admin
         admin.configure(
             channels=[sink.channel()],
             default_channels=["hook"],
-            people=[{"email": "ana@example.com", "muted": ["sms"], "quiet_hours": NIGHTS}],
+            people=[
+                {"email": "ana@example.com", "muted": ["sms"], "quiet_hours": NIGHTS},
+                {"email": "ben@example.com", "role": "member"},
+            ],
             rules=[{**ONCE, "limit": {"per_seconds": 3600, "count": 1}}],
         )
         service.granted = agent.ask_to_run("test", {})
-        service.shell(GRANT_AND_COMMENT.format(request=service.granted["id"]))
+        service.phone = phone = pushes.subscribe(server_key=None)
+        script = GRANT_AND_COMMENT.format(request=service.granted["id"])
+        script += ADD_DEVICE.format(fields=list(phone.fields.values()))
+        phone.server_key = service.shell(script).strip()
         for request, name in ((service.granted, "test"), (agent.ask_to_run("tip", {}), "tip")):
             body_of(agent.redeem(request, name, {}))
         upload = body_of(agent.post("/v1/attachments", files={"file": ("a.bin", b"\0\xff")}), 201)
@@ -61,8 +88,8 @@ def rows(path):
         return {line for line in file if line.startswith("[")}
 
 
-def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_service):
-    new = new_service(production=True)
+def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_service, pushes):
+    new = new_service(production=True, ASKHUMAN_PUSH_HOSTS=pushes.host)
     assert "does not match" in new.run("import", old.export, check=False).stderr
 
     new.run("import", old.export, ASKHUMAN_OLD_SECRET_KEY=old.secret_key)
@@ -84,6 +111,8 @@ def test_an_installation_moves_to_postgresql_under_a_new_secret_key(old, new_ser
     assert agent.ask_to_run("test", {"n": 1})["response"]["grant_id"]
     assert agent.ask_to_run("tip", {})["status"] == "pending"  # its budget is still spent
     assert "Harmless." in str(admin.events(old.granted))
+    new.shell(TEST_DEVICE)
+    assert len(old.phone.pushes) == 1
 
 
 def test_the_audit_trail_of_an_export_is_verified(old, tmp_path):
