@@ -13,6 +13,7 @@ from adapters import registry
 from askhuman import wire
 from inbox.models import Assignment, Delivery, Event, EventType, Presence, Request, clock
 from inbox.services.common import audit
+from inbox.services.delivery import pushing
 from inbox.services.lifecycle import access, silence
 
 _MOST_LINES = 200
@@ -171,7 +172,9 @@ def _delivery_line(delivery: Delivery, digest: Delivery | None, with_provider_er
     words, tone = _delivery_state(delivery, digest)
     at = delivery.finished_at or delivery.created_at
     icon = "alert" if tone else "send"
-    return Line(at, icon, _DELIVERY_NAMES[delivery.kind], f"{where} {words}", note, tone)
+    is_retry = pushing.is_second_try(delivery)
+    name = "Retry for one device" if is_retry else _DELIVERY_NAMES[delivery.kind]
+    return Line(at, icon, name, f"{where} {words}", note, tone)
 
 
 def _delivery_state(delivery: Delivery, digest: Delivery | None) -> tuple[str, str]:

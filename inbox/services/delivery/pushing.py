@@ -38,7 +38,7 @@ def sender(
         found = found.filter(pk=delivery.payload["device"])
     theirs = list(found.order_by("created_at"))
     if not theirs:
-        raise Skip
+        raise Skip("The device has been removed.")
     paused = [one for one in theirs if one.paused_until and one.paused_until > clock.now()]
     ready = [one for one in theirs if one not in paused]
     messages = [_addressed(message, one) for one in ready]
@@ -76,7 +76,7 @@ def _try_again(notice: Delivery, missed: Sequence[Device]) -> None:
             Delivery.Kind.REMINDER,
             person=notice.person,
             step=notice.step,
-            payload={"device": str(device.pk)},
+            payload={**notice.payload, "device": str(device.pk)},
         )
         for device in missed
     )
