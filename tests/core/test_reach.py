@@ -176,15 +176,34 @@ class TestPush:
         work(61)
         assert phones.rang == [A, A]
 
-    def test_it_makes_up_for_a_failed_channel(self, save, phones, ask, agent, sink):
+    @pytest.mark.parametrize("named", [[A], []])
+    def test_it_holds_back_no_route_whose_channel_fails(
+        self, save, phones, ask, sink, mailed, named
+    ):
         off = {**sink.channel("off"), "enabled": False}
-        save(step(A, channels=["off"]), step(B, after=HOUR), more=[off])
+        save(step(*named, channels=["off"]), step(B, after=HOUR), more=[off])
         phones.give(A)
 
-        assert not agent.read(request := ask())["unreached"]
-        assert reading.get(request["id"]).step == 0
+        ask()
+
+        assert (phones.rang, mailed()) == ([A], [B])
+
+    def test_it_makes_up_for_one_where_the_step_names_it(self, save, phones, ask, sink, mailed):
+        more = [{**sink.channel("off"), "enabled": False}, phones.service.channel()]
+        save(step(A, channels=["off", "push"]), step(B, after=HOUR), more=more)
+        phones.give(A)
+
+        ask()
+
+        assert (phones.rang, mailed()) == ([A], [])
+
+    def test_a_request_that_was_pushed_is_not_unreached(self, save, phones, ask, agent, sink):
+        save(step(A, channels=["off"]), more=[{**sink.channel("off"), "enabled": False}])
+        phones.give(A)
+
+        assert not agent.read(ask())["unreached"]
         phones[A].reply = GONE
-        assert reading.get(ask()["id"]).step == 1
+        assert agent.read(ask())["unreached"]
 
     def test_its_failure_leaves_a_route_with_no_channel_as_it_was(self, save, phones, ask, agent):
         save(step(channels=["web"]), step(B, after=HOUR), more=[{"id": "web", "type": "web"}])
@@ -275,6 +294,20 @@ class TestQuietHours:
         choose(A, quiet_hours=quiet())
         ask(timeout_seconds=HOUR)
         assert mailed() == [A]
+
+    def test_that_notice_is_retried_on_a_device_that_missed_it(self, save, phones, ask, work):
+        save(step(A))
+        laptop = phones.service.add_device(person(A))
+        phones.give(A)
+        phones[A].reply = (503, {}, b"")
+        choose(A, quiet_hours=quiet())
+
+        request = ask(timeout_seconds=HOUR)
+        phones[A].reply = None
+        work(20)
+
+        assert (len(laptop.pushes), phones.rang) == (1, [A])
+        assert "Reminder" not in story(request)
 
     def test_a_quorum_goes_on_and_wakes_people_only_if_it_must(self, save, ask, mailed, mail):
         save(step(A, B), step(C, after=HOUR), quorum=2)
@@ -438,6 +471,16 @@ class TestMuting:
         choose(A, muted=["email"])
         ask()
         assert mailed() == []
+
+    def test_a_hand_over_to_them_is_said_on_the_shared_channel(self, save, ask, work, sink):
+        save(step(A, B, channels=["mail", "hook"]))
+        choose(B, muted=["email"])
+        request = reading.get(ask()["id"])
+
+        routing.hand_over(request, Responder.in_browser(person(A)), person(B))
+        work()
+
+        assert len(sink.calls) == 2
 
     def test_the_only_person_is_told_anyway_but_not_reminded(self, save, ask, agent, work, mailed):
         save(step(A), remind_every_seconds=60)

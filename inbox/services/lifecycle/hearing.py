@@ -1,7 +1,27 @@
 """Counts who has been told of a request, where some have silenced their notices."""
 
+from collections.abc import Sequence
+
 from inbox.models import Delivery, Request
+from inbox.models.request import DeliveryState
+from inbox.services.configuration.config_schema import Config
 from inbox.services.lifecycle import access, outbox, reading, route_copy, silence
+
+
+def has_route_failed(
+    request: Request, notices: Sequence[DeliveryState | Delivery], configuration: Config
+) -> bool:
+    """Whether the next step must start now. Takes the notices that are not superseded.
+
+    A push may lie on a closed laptop. So one that its step did not name makes up for none of that
+    step's channels, unless someone has turned one of them off.
+    """
+    push, steps = configuration.push_channel.id, route_copy.of(request).steps
+    must_do_without = {one.step for one in notices if one.channel != push}
+    must_do_without -= {one.step for one in notices if one.error == silence.MUTED}
+    must_do_without -= {index for index, step in enumerate(steps) if push in step.channels}
+    counted = [one for one in notices if one.channel != push or one.step not in must_do_without]
+    return reading.have_all_failed(request, counted)
 
 
 class Hearing:

@@ -18,8 +18,8 @@ from inbox.services.configuration.config_schema import Config
 from inbox.services.lifecycle import (
     access,
     approvals,
+    hearing,
     outbox,
-    reading,
     route_copy,
     routing,
     silence,
@@ -162,8 +162,8 @@ class _Plan:
         routing.schedule(request, asked, staff)
         remaining = [one for one in self._notices if one not in self.superseded]
         self.silenced = [one for one in remaining if one.error in silence.REASONS]
-        all_failed = reading.have_all_failed(request, remaining) and not self.silenced
-        if request.next_step_at and all_failed and not self.new_notices:
+        has_failed = hearing.has_route_failed(request, remaining, self._change.configuration)
+        if request.next_step_at and has_failed and not (self.silenced or self.new_notices):
             request.next_step_at = clock.now()
 
     def _earlier_on_call(self, reached: list[StepStaff]) -> list[Assignment]:

@@ -16,7 +16,6 @@ from inbox.services.configuration.config_schema import Config
 from inbox.services.lifecycle import (
     access,
     outbox,
-    reading,
     route_copy,
     settling,
     silence,
@@ -24,7 +23,7 @@ from inbox.services.lifecycle import (
     subscribers,
 )
 from inbox.services.lifecycle.access import Responder
-from inbox.services.lifecycle.hearing import Hearing
+from inbox.services.lifecycle.hearing import Hearing, has_route_failed
 from inbox.services.lifecycle.route_copy import StepCopy
 from inbox.services.lifecycle.staffing import StepStaff
 
@@ -170,12 +169,17 @@ def _next_step(request: Request, because: Sequence[str] = ()) -> None:
 def escalate_if_unreached(request_id: UUID) -> None:
     """When every notice so far has failed, the next step starts at once."""
     request = Request.objects.whole().filter(pk=request_id, next_step_at__isnull=False).first()
-    if request and reading.is_unreached(request):
+    if request and _must_move_on(request):
         this_step = Request.objects.open().filter(pk=request_id, step=request.step)
         this_step.update(next_step_at=clock.now())
         escalate(request_id)
     else:
         keep_heard(request_id)
+
+
+def _must_move_on(request: Request) -> bool:
+    notices = [one for one in request.delivery_states if not one.superseded]
+    return request.unanswerable or has_route_failed(request, notices, config.current())
 
 
 def keep_heard(request_id: UUID) -> None:
@@ -236,7 +240,9 @@ def hand_over(request: Request, responder: Responder, to: Person, note: str = ""
     request.marks.filter(person=to).delete()  # a snooze would hide it from the one who must act
     everywhere = outbox.addressees(configuration, sorted(route.channels), [to])
     told: list[outbox.Addressee] = [(channel, person) for channel, person in everywhere if person]
-    told = told or list(outbox.addressees(configuration, route.steps[request.step].channels, [to]))
+    if all(silence.has_muted(to, configuration.channel(channel)) for channel, _ in told):
+        this_step = outbox.addressees(configuration, route.steps[request.step].channels, [to])
+        told += [one for one in this_step if one not in told]
     told += [one for one in push_to([to], configuration) if one not in told]
     outbox.add(outbox.notice(request, *addressee) for addressee in told)
     _reschedule(request, staff_of(request, configuration))
