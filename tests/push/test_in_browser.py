@@ -28,6 +28,12 @@ PushManager.prototype.subscribe = async (options) => {
   return kept();
 };
 """
+# Chromium drops a notice after 25 seconds, which could lose one or pass for its being cleared.
+_KEEP_SHOWN = """() => {
+  const show = registration.showNotification.bind(registration);
+  registration.showNotification = (title, more) =>
+    show(title, { ...more, requireInteraction: true });
+}"""
 # Through the worker's own `listed`, since reading while a notice is being shown would lose it.
 _SHOWN = """async () => (await listed())
   .map(({ title, body, silent }) => ({ title, body, silent }))"""
@@ -62,7 +68,8 @@ class Device:
 
     @property
     def worker(self):
-        return self.page.context.service_workers[0]
+        context = self.page.context
+        return (context.service_workers or [context.wait_for_event("serviceworker")])[0]
 
     def _subscribe(self, options):
         assert options["userVisibleOnly"]
@@ -74,6 +81,7 @@ class Device:
         self.page.goto(url)
         self.page.get_by_role("button", name="Turn on notifications").click()
         expect(self.page.locator("#toast")).to_contain_text("Notifications are on")
+        self.worker.evaluate(_KEEP_SHOWN)
 
     def next_push(self):
         push = eventually(lambda: self.browser.pushes[self._handed :])[0]
