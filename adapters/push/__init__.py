@@ -6,6 +6,7 @@ It names a page of the inbox, which the browser's session opens.
 
 import json
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -52,6 +53,8 @@ class Push(Adapter[PushSettings]):
     def send(self, notice: Notice) -> Receipt:
         request = notice.request
         shown = content.compose(notice, _TEXT_BYTES, _size)
+        if request.kind == "approval":  # its options say nothing, and cannot be chosen here
+            shown = replace(shown, options="")
         message = _about(notice, shown.heading, *shown.parts, shown.facts)
         seconds: float = _LONGEST_KEPT_SECONDS
         if request.expires_at:

@@ -146,6 +146,7 @@ def test_an_ending_replaces_the_notice_once_after_reminders(phone, admin, agent,
     tick()
 
     first, reminder, ending = phone.pushes
+    assert "Reject" not in first.data["body"]
     assert reminder.data["title"].startswith("Reminder")
     assert ending.data["ended"]
     assert ending.data["body"].startswith("Approved by oncall")
