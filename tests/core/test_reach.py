@@ -482,6 +482,11 @@ class TestMuting:
 
         assert len(sink.calls) == 2
 
+    def test_a_notification_is_not_forced_on_them_and_says_so(self, save, ask, agent, mailed):
+        save(step(A))
+        choose(A, muted=["email"])
+        assert (agent.read(ask(kind="notification"))["unreached"], mailed()) == (True, [])
+
     def test_the_only_person_is_told_anyway_but_not_reminded(self, save, ask, agent, work, mailed):
         save(step(A), remind_every_seconds=60)
         choose(A, muted=["email"], quiet_hours=quiet())
