@@ -276,7 +276,7 @@ def _store(plans: list[_Plan]) -> None:
 
     for plan in plans:
         fields = {name: getattr(plan.request, name) for name in _CHANGED_FIELDS}
-        prepared.update_if(plan.request, {"settled_at": None}, **fields)
+        prepared.update_if(plan.request, {"status": "pending"}, **fields)
     Assignment.objects.filter(pk__in=ids(plan.dropped_assignments for plan in plans)).delete()
     Assignment.objects.bulk_create(one for plan in plans for one in plan.new_assignments)
     Vote.objects.filter(pk__in=ids(plan.dropped_votes for plan in plans)).delete()
