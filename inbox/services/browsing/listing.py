@@ -23,6 +23,7 @@ from django.db.models import (
     When,
 )
 from django.db.models.functions import Concat
+from django.db.models.lookups import GreaterThanOrEqual
 
 from inbox.models import Mark, Request, Vote, clock
 from inbox.models.request import RequestQuerySet
@@ -47,8 +48,8 @@ def _key(agent_id: int, action_name: str, route_name: str, urgency: str) -> str:
 class _Counts(NamedTuple):
     """Of a tab's open requests."""
 
-    requests: int = 0
-    rows: int = 0
+    singles: int  # those that have a row of their own
+    groups: int  # the rows that the rest are folded into
 
 
 class _Placed(NamedTuple):
@@ -125,26 +126,26 @@ class Inbox:
 
     @cached_property
     def _counts(self) -> dict[Tab, _Counts]:
-        mine: Any = Count("*")
-        sizes = {}
+        groups = self._open.values(*Likeness._fields).annotate(total=Count("*"))
+        sizes: dict[Tab, Any] = {"mine": F("total")}
         for tab, test in self._elsewhere.items():
-            sizes[tab] = Count("pk", filter=test)
-            mine -= F(tab)
-        groups = self._open.values(*Likeness._fields).annotate(**sizes).annotate(mine=mine)
-        tabs: list[Tab] = ["mine", *self._elsewhere]
-        sums = {}
-        for tab in tabs:
-            folds = Q(action_name__isnull=False, **{f"{tab}__gte": FEWEST_FOLDED})
-            sums[f"{tab}_requests"] = Sum(tab)
-            sums[f"{tab}_rows"] = Sum(Case(When(folds, then=1), default=tab))
-        found = {name: int(total or 0) for name, total in groups.aggregate(**sums).items()}
-        counts = dict.fromkeys(get_args(Tab), _Counts())
-        return counts | {
-            tab: _Counts(found[f"{tab}_requests"], found[f"{tab}_rows"]) for tab in tabs
+            groups = groups.annotate(**{tab: Count("pk", filter=test)})
+            sizes[tab] = F(tab)
+            sizes["mine"] -= F(tab)
+        sums: dict[str, Count | Sum] = {}
+        for tab, size in sizes.items():
+            folds = Q(GreaterThanOrEqual(size, FEWEST_FOLDED), action_name__isnull=False)
+            sums[f"{tab}_singles"] = Sum(Case(When(folds, then=0), default=size))
+            sums[f"{tab}_groups"] = Count(Case(When(folds, then=1)))
+        found = groups.aggregate(**sums)
+        return {
+            tab: _Counts(*(int(found.get(f"{tab}_{name}") or 0) for name in _Counts._fields))
+            for tab in get_args(Tab)
         }
 
     def count_rows(self, tab: Tab) -> int:
-        return self._counts[tab].rows + (self._unread_count if tab == "mine" else 0)
+        counts = self._counts[tab]
+        return counts.singles + counts.groups + (self._unread_count if tab == "mine" else 0)
 
     def unfolded(self, tab: Tab, limit: int, narrow: Narrow = RequestQuerySet.all) -> list[Listed]:
         return self._page(_most_urgent(narrow(self._open_in(tab)), limit), tab, limit, narrow)
@@ -154,12 +155,12 @@ class Inbox:
     ) -> list[Listed]:
         """The request that is `opened` also keeps a row of its own, to show where the person is."""
         counts = self._counts[tab]
-        if counts.rows == counts.requests:
+        if not counts.groups:
             return self.unfolded(tab, limit, narrow)
         requests = narrow(self._open_in(tab))
         groups = _groups(requests, tab, limit)
         placed = _most_urgent(requests.filter(pk=opened), 1) if opened else []
-        if sum(one.listed.size for one in groups.values()) < counts.requests:
+        if counts.singles:  # no filter parts like requests, so none makes more singles
             if len(groups) == limit:
                 requests = requests.filter(_no_later_than(max(groups.values())))
             # Those of any later group would come after this page, so they need not be left out.
