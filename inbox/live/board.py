@@ -103,6 +103,8 @@ class Board:
         for topic, subject in changes:
             if topic in ("changed", "ended") and len(self._hinted) < MOST_CHANGES:
                 self._hinted.add(subject)
+            if topic == "access":
+                self._sweep_at = 0.0
             if topic in ("changed", "ended", "presence", "access"):
                 self.wake()
 
@@ -181,7 +183,9 @@ class Board:
         started = time.monotonic()
         hinted, self._hinted = self._hinted, set()
         # A newcomer's snoozes and votes have not been read yet.
-        is_sweep = started >= self._sweep_at or any(one.viewer is None for one in watchers)
+        has_newcomer = any(one.viewer is None for one in watchers)
+        has_dropped_hints = len(hinted) >= MOST_CHANGES
+        is_sweep = started >= self._sweep_at or has_newcomer or has_dropped_hints
         if not is_sweep and not hinted:
             return []
         people = {watcher.socket.person.pk for watcher in watchers}

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from inbox.services.browsing import entries
 from inbox.services.browsing.entries import Entry
+from inbox.services.configuration import config
 
 MOST_CHANGES = 2000  # beyond which it is quicker to read everything
 _CHECKED_IN_TURN = 200  # at each sweep, for a change that left no event
@@ -20,6 +21,7 @@ class Copy:
         self._asides: set[entries.Aside] = set()
         # The trail's end at the last two sweeps. An event may commit after a later one has.
         self._events: tuple[int, int] | None = None
+        self._revision: str | None = None
         self._turn = 0
 
     def get(self, request_id: str) -> Entry | None:
@@ -34,7 +36,13 @@ class Copy:
         events, self._events = self._events, None
         last_event = entries.last_event()
         changed = entries.changed_since(events[0], MOST_CHANGES) if events else []
-        if events is None or max(len(changed), len(hinted)) >= MOST_CHANGES:
+        # New settings can change who sees a notification, and that leaves no event.
+        revision, self._revision = self._revision, config.revision()
+        if (
+            events is None
+            or revision != self._revision
+            or max(len(changed), len(hinted)) >= MOST_CHANGES
+        ):
             moves = self._replace(set(self._by_id), entries.read(people))
         else:
             notified = entries.notified(people)

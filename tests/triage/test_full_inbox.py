@@ -110,3 +110,22 @@ def test_a_sweep_finds_what_no_announcement_told_of_and_reads_little_else(
     for _ in known.ordered:
         known.sweep(people, set())
     assert known.get(first["id"]).is_unanswerable
+
+
+def test_deleting_a_private_route_shows_its_notifications_to_no_leavers_live_inbox(
+    agent, admin, new_person, monkeypatch
+):
+    monkeypatch.setattr(copy, "_CHECKED_IN_TURN", 0)
+    leaver = new_person("leaver@example.com", role="member")
+    admin.configure(routes={"pay": {"steps": [{"people": [leaver.email]}]}})
+    told, known = agent.ask(kind="notification", recipient="pay"), copy.Copy()
+
+    def tab_after_sweep():
+        known.sweep({leaver.pk}, set())
+        return entries.tab_of(triage.Viewer.of(leaver, config.current()), known.get(told["id"]))
+
+    assert tab_after_sweep() == "mine"
+    admin.configure(routes={"pay": {"steps": [{"people": [new_person("ana@example.com").email]}]}})
+    assert tab_after_sweep() is None
+    admin.configure(routes={})
+    assert tab_after_sweep() is None
