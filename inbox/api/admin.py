@@ -69,14 +69,19 @@ def list_all_requests(
     request: AdminCall,
     status: wire.Status | Literal[""] = "",
     q: QueryText = "",
+    agent: QueryText = "",
+    conversation: QueryText = "",
     id_prefix: IdPrefix = "",
     limit: Limit = 50,
     cursor: str = "",
 ) -> HttpResponse:
     """Every agent's requests, newest first. `q` searches questions, context and answers."""
     pager = partial(search.page, query=q)
+    requests = Request.objects.filter(agent__name=agent) if agent else Request.objects.all()
+    if conversation:
+        requests = requests.filter(conversation=conversation)
     found = paging.wire_page(
-        reading.with_id_prefix(Request.objects.all(), id_prefix),
+        reading.with_id_prefix(requests, id_prefix),
         status=status or None,
         limit=limit,
         cursor=cursor,
