@@ -1,10 +1,11 @@
-"""Creates, reads and wakes beside an earlier release: `make bench ARGS="release --against REF"`.
+"""The main paths beside an earlier release: `make bench ARGS="release --against REF"`.
 
 Both run at once, and take short turns, so that whatever else the machine does falls on both.
 """
 
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,9 +15,10 @@ import psutil
 import uvloop
 
 from benchmarks import driver, products
-from tests.support.server import ASKHUMAN, ROOT
+from tests.support.server import ASKHUMAN, ROOT, clean_environment
 
 _STORES = {"PostgreSQL, Redis and a worker": True, "One process, SQLite": False}
+_ASKING = "import askhuman; askhuman.SyncAskHuman(interactive=False).ask('Go ahead?')"
 _REST_SECONDS = 1.1  # just over a tick
 
 
@@ -105,11 +107,33 @@ def _start(bench, stack, **options):
     return product
 
 
+def _first_prompt(program):
+    """Seconds from starting a script in a new directory until embedded mode has its question."""
+    with tempfile.TemporaryDirectory(prefix="askhuman-bench-") as folder:
+        started = time.perf_counter()
+        with subprocess.Popen(
+            [program.with_name("python"), "-c", _ASKING],
+            cwd=folder,
+            env=clean_environment(ASKHUMAN_MODE="embedded"),
+            stderr=subprocess.PIPE,
+        ) as script:
+            line = script.stderr.readline()
+            seconds = time.perf_counter() - started
+            engines = psutil.Process(script.pid).children()
+            for process in (script, *engines):
+                process.kill()
+        assert line.startswith(b"Waiting for a person"), line
+    return seconds
+
+
 def run(bench):
     if not bench.against:
         bench.report("Not run", "name a release with --against")
         return
     programs = _program_of(bench.against), ASKHUMAN
+    turns = [list(map(_first_prompt, programs)) for _ in range(bench.size(11, 2))]
+    # The first turn caches the bytecode.
+    bench.report("Embedded first prompt, new directory, s", _change(*zip(*turns[1:], strict=True)))
     for store, production in _STORES.items():
         bench.heading(f"{store}: {bench.against} then, the working tree now")
         with ExitStack() as stack:
