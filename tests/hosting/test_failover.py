@@ -1,5 +1,7 @@
 """The database moves, or stops answering. Callers get 503, and nobody restarts the service."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.callers import body_of
@@ -8,6 +10,8 @@ from tests.support.programs import eventually
 from tests.support.server import Service
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(300)]
+
+_WAITING = "SELECT 1 FROM inbox_presence WHERE waiting_until IS NOT NULL"
 
 
 @pytest.fixture(scope="module")
@@ -90,11 +94,31 @@ def test_a_commit_that_the_standby_lacks_is_not_acknowledged(cluster, service):
 
     cluster.standby.stop()
     try:
-        assert agent.try_ask(key="unconfirmed").status_code == 503
+        # The second is a retry, which must not find the first one's row either.
+        assert [agent.try_ask(key="unconfirmed").status_code for _ in range(2)] == [503, 503]
     finally:
         cluster.standby.start()
 
     succeeds(lambda: agent.try_ask(key="unconfirmed"))
+
+
+def test_an_answer_that_was_committed_late_wakes_its_agent(cluster, service):
+    """Whoever answered got 503, so nothing announces it."""
+    agent, admin = service.agent, service.admin
+    request = succeeds(agent.try_ask)
+    path = f"/v1/requests/{request['id']}/wait?seconds=55"
+
+    with ThreadPoolExecutor(1) as pool:
+        wait = pool.submit(succeeds, lambda: agent.get(path))
+        eventually(lambda: cluster.primary.sql(f"{_WAITING} AND request_id = '{request['id']}'"))
+        cluster.standby.stop()
+        try:
+            assert admin.try_answer(request, answer="late").status_code == 503
+        finally:
+            cluster.standby.start()
+        eventually(lambda: admin.try_answer(request, answer="late").status_code != 503, 90)
+
+        assert wait.result()["status"] == "answered"
 
 
 def test_silent_connections_are_replaced(network, service):

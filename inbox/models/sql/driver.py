@@ -88,19 +88,21 @@ def check_writable() -> None:
             raise ReadOnly
 
 
-def _watched(execute: Callable[..., Any], *statement: Any) -> Any:
+def _watched(execute: Callable[..., Any], sql: str, parameters: Any, many: bool, call: Any) -> Any:
     watch = _thread.watch
     assert watch
-    watch.used_at, watch.in_statement = time.monotonic(), True
+    watch.used_at, outer = time.monotonic(), watch.may_cancel  # held inserts run inside this call
+    # Outside a transaction, a write is its own commit.
+    watch.may_cancel = call["connection"].in_atomic_block or sql.startswith("SELECT")
     try:
-        result = execute(*statement)
+        result = execute(sql, parameters, many, call)
     except DatabaseError as error:
         _raise_if_useless(error.__cause__)
         if not watch.timed_out:
             raise
     finally:
-        watch.in_statement = False
-    # Even after a success: a write that is cancelled as it waits for a standby reports one.
+        watch.may_cancel = outer
+    # Even after a success, since the connection is being ended.
     if watch.timed_out:
         raise OperationalError(f"a statement got no reply in {watch.seconds:g} seconds")
     return result

@@ -27,7 +27,7 @@ class Watch:
         self.seconds = seconds
         self.opened: psycopg.Connection[Any] | None = None
         self.used_at = 0.0  # when the last statement began
-        self.in_statement = False  # False during a commit
+        self.may_cancel = False  # False during a commit
         self.timed_out = False
         self._seen_at, self._looks = 0.0, 0
 
@@ -45,7 +45,7 @@ class Watch:
         self._seen_at = self.used_at
         if self._looks * _LOOK_SECONDS >= self.seconds and not self.timed_out:
             self.timed_out = True
-            threading.Thread(target=_end, args=(opened, self.in_statement), daemon=True).start()
+            threading.Thread(target=_end, args=(opened, self.may_cancel), daemon=True).start()
 
 
 _watches: WeakSet[Watch] = WeakSet()
@@ -69,11 +69,12 @@ def _look() -> None:
             watch.look()
 
 
-def _end(opened: "psycopg.Connection[Any]", in_statement: bool) -> None:
+def _end(opened: "psycopg.Connection[Any]", may_cancel: bool) -> None:
     from psycopg import Error
 
-    # A commit is never cancelled: one that waits for a standby would report success without it.
-    if in_statement:
+    # A commit is never cancelled: one that waits for a standby would take effect without it,
+    # and the caller's retry would then be told of a row that a failover can lose.
+    if may_cancel:
         with suppress(Error):  # or the server would go on waiting, and fill up with such calls
             opened.cancel_safe(timeout=_CANCEL_SECONDS)
     with suppress(Error, OSError), socket.socket(fileno=os.dup(opened.fileno())) as same:
