@@ -272,6 +272,10 @@ class RequestPage(Output):
     next_cursor: str | None
 
 
+class WithdrawnRequests(RequestPage):
+    ids: list[str] = Field([], description="Of all that this call withdrew, oldest first.")
+
+
 class BatchItem(Question):
     idempotency_key: Annotated[str, Field(min_length=1, max_length=200), Storable] | None = Field(
         None, description="As the Idempotency-Key of a single question."

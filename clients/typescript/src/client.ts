@@ -1,7 +1,7 @@
 import { wait } from "./operations/answers.js";
 import { createBatch, outcomes } from "./operations/batches.js";
 import {
-  conversationPath,
+  cancelConversation,
   type MessagesOptions,
   messages,
   say,
@@ -204,12 +204,8 @@ export class AskHuman {
   }
 
   /** Withdraws all of a conversation's open requests, and gives those that this call withdrew. */
-  async cancelConversation(
-    name: string,
-    { reason, signal }: CancelOptions = {},
-  ): Promise<Request[]> {
-    const call = { body: { reason }, signal };
-    return (await this.transport.send<RequestPage>(conversationPath(name, "/cancel"), call)).items;
+  cancelConversation(name: string, options: CancelOptions = {}): Promise<Request[]> {
+    return cancelConversation(this.transport, name, options);
   }
 
   /**

@@ -53,3 +53,16 @@ test("a conversation of any name is read whole, and withdrawn at once", async ()
     [[id, "done"]],
   );
 });
+
+test("all that was withdrawn is given, though it fills several pages", async () => {
+  const options = { conversation: newName(), context: "x".repeat(190_000) };
+  const ids: string[] = [];
+  for (let n = 0; n < 13; n++) ids.push((await human.create("Now?", options)).id);
+  await human.cancel(ids.splice(1, 1)[0] as string);
+  const withdrawn = await human.cancelConversation(options.conversation);
+  assert.deepEqual(
+    withdrawn.map(({ id }) => id),
+    ids,
+  );
+  assert.equal((await human.transcript(options.conversation)).items.length, 13);
+});

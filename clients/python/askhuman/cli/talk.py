@@ -3,13 +3,14 @@
 import secrets
 import sys
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated
 
 import typer
 
 from askhuman import wire
-from askhuman.cli.shared import PEOPLE, is_piped, person_client, print_json
+from askhuman.cli.shared import EVERY_REQUEST, PEOPLE, is_piped, person_client, print_json
 from askhuman.errors import AskHumanError
 from askhuman.host import os_user
 from askhuman.operations import conversations
@@ -117,9 +118,17 @@ class _Chat:
                 self.replied.set()
         return bool(found)
 
+    def _pending(self) -> Iterator[wire.Request]:
+        query = {"status": "pending", "agent": self.agent, "conversation": self.conversation}
+        cursor: str | None = ""
+        while cursor is not None:
+            call = Call("GET", EVERY_REQUEST, query={**query, "cursor": cursor})
+            page = self.session.run(send(self.session, call, wire.RequestPage))
+            yield from page.items
+            cursor = page.next_cursor
+
     def _show_questions(self) -> None:
-        call = Call("GET", "/api/admin/requests", query={"status": "pending"})
-        for asked in self.session.run(send(self.session, call, wire.RequestPage)).items:
+        for asked in self._pending():
             is_here = (asked.agent, asked.conversation) == (self.agent, self.conversation)
             if is_here and asked.id not in self._questions_shown:
                 self._questions_shown.add(asked.id)

@@ -4,7 +4,7 @@ import time
 import uuid
 
 from askhuman import wire
-from askhuman.operations.calls import segment
+from askhuman.operations.calls import list_requests, segment
 from askhuman.transport.exchange import LEAST_POLL_SECONDS, deadline_in, poll_seconds, send
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Call, Pause, Steps
@@ -27,7 +27,15 @@ def cancel_conversation(
 ) -> Steps[list[wire.Request]]:
     """Withdraw all of a conversation's open requests, and give those that this call withdrew."""
     call = Call("POST", f"/v1/conversations/{segment(conversation)}/cancel", {"reason": reason})
-    return (yield from send(session, call, wire.RequestPage)).items
+    withdrawn = yield from send(session, call, wire.WithdrawnRequests)
+    found, ids, cursor = withdrawn.items, set(withdrawn.ids), withdrawn.next_cursor
+    while cursor and len(found) < len(ids):
+        earlier = yield from list_requests(
+            session, status="cancelled", conversation=conversation, limit=200, cursor=cursor
+        )
+        found[:0] = [one for one in reversed(earlier.items) if one.id in ids]
+        cursor = earlier.next_cursor
+    return found
 
 
 def next_message(

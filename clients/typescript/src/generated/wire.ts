@@ -367,6 +367,15 @@ export interface components {
             request: components["schemas"]["Request"] | null;
             message: components["schemas"]["Message"] | null;
         };
+        WithdrawnRequests: {
+            items: components["schemas"]["Request"][];
+            next_cursor: string | null;
+            /**
+             * @description Of all that this call withdrew, oldest first.
+             * @default []
+             */
+            ids: string[];
+        };
     };
     responses: never;
     parameters: never;

@@ -6,6 +6,8 @@ import type {
   CallOptions,
   KeyedOptions,
   Message,
+  Request,
+  RequestPage,
   Transcript,
   WaitOptions,
   Wire,
@@ -16,7 +18,7 @@ export interface MessagesOptions extends WaitOptions {
   conversation?: string | undefined;
 }
 
-export function conversationPath(name: string, verb = ""): string {
+function conversationPath(name: string, verb = ""): string {
   return `/v1/conversations/${segment(name)}${verb}`;
 }
 
@@ -33,6 +35,25 @@ export async function transcript(
     whole = { ...whole, items: [...items, ...whole.items], next_cursor };
   }
   return whole;
+}
+
+export async function cancelConversation(
+  transport: Transport,
+  conversation: string,
+  { reason, signal }: CallOptions & { reason?: string | undefined },
+): Promise<Request[]> {
+  const path = conversationPath(conversation, "/cancel");
+  const call = { body: { reason }, signal };
+  const withdrawn = await transport.send<Wire["WithdrawnRequests"]>(path, call);
+  const ids = new Set(withdrawn.ids);
+  let { items: found, next_cursor: cursor } = withdrawn;
+  while (cursor && found.length < ids.size) {
+    const query = { status: "cancelled", conversation, limit: 200, cursor };
+    const earlier: RequestPage = await transport.send("/v1/requests", { query, signal });
+    found = [...earlier.items.filter(({ id }) => ids.has(id)).reverse(), ...found];
+    cursor = earlier.next_cursor;
+  }
+  return found;
 }
 
 export async function* messages(
