@@ -148,7 +148,7 @@ def compare(bench, measures, contenders):
             for name in contenders:
                 scores[name], words = _measure(bench, measure, name, mail)
                 if name != peer and scores[name] and scores[peer]:
-                    words += f" ({scores[name] / scores[peer]:.1f} times as quick as the first)"
+                    words += f" ({scores[name] / scores[peer]:.2f} times as quick as the first)"
                 bench.report(name, words)
 
 
