@@ -49,21 +49,23 @@ register_converter(_AnyText, "any_text")
 
 @agent_router.post(
     "/conversations/{any_text:name}/cancel",
-    response=replies(wire.RequestPage),
+    response=replies(wire.WithdrawnRequests),
     openapi_extra=OPTIONAL_WITHDRAWAL,
 )
 def cancel_conversation(request: AgentCall, name: QueryText) -> HttpResponse:
     """Withdraw all of a conversation's open requests, and give those that this call withdrew.
 
-    Of more than 2 MB it gives the latest. `next_cursor` then leads to the earlier ones, in the
-    list of this conversation's cancelled requests.
+    `ids` names them all, while `items` has only the latest 2 MB. `next_cursor` then leads to the
+    earlier ones, in the list of this conversation's cancelled requests.
     """
     reason = withdrawal_reason(request)
-    cancelled = writing.withdraw(conversations.named(request.auth, name), reason)
-    for asked in cancelled.items:
+    ids, latest = writing.withdraw(conversations.named(request.auth, name), reason)
+    for asked in latest.items:
         presence.note_read(asked)
-    items = list(map(reading.to_wire, cancelled.items))
-    return JsonResponse(wire.RequestPage(items=items, next_cursor=cancelled.next_cursor))
+    items = list(map(reading.to_wire, latest.items))
+    return JsonResponse(
+        wire.WithdrawnRequests(ids=ids, items=items, next_cursor=latest.next_cursor)
+    )
 
 
 @agent_router.get("/conversations/{any_text:name}/cancel", include_in_schema=False)

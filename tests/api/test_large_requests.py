@@ -55,6 +55,14 @@ def test_a_list_cut_by_bytes_leads_through_every_request(agent, admin, large):
     assert [ids(page)[::-1] for page in turns] == expected
 
 
+def test_an_admin_lists_one_agents_conversation(agent, new_agent, admin):
+    wanted = agent.ask(conversation="run")
+    agent.ask(conversation="other")
+    new_agent("another").ask(conversation="run")
+    found = pages(admin, "/api/admin/requests", agent=agent.name, conversation="run")
+    assert list(map(ids, found)) == [[wanted["id"]]]
+
+
 def test_a_page_of_two_is_never_cut_since_it_tells_whether_a_short_id_is_ambiguous(agent):
     for _ in range(2):
         agent.ask(context=LARGE * 5)
@@ -65,6 +73,7 @@ def test_cancelling_a_conversation_ends_all_of_it_and_gives_the_latest(agent):
     asked = ids(agent.ask(context=LARGE, conversation="run") for _ in range(7))
     reply = body_of(agent.post("/v1/conversations/run/cancel"))
     assert (ids(reply["items"]), Request.objects.open().count()) == (asked[4:], 0)
+    assert reply["ids"] == asked
     rest = pages(agent, "/v1/requests", reply["next_cursor"], conversation="run")
     assert [one for page in rest for one in ids(page)] == asked[:4][::-1]
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from askhuman import AskHuman
+from askhuman import AskHuman, SyncAskHuman
 from tests.conversations.talk import example, poll, texts, transcript, write
 from tests.support.callers import Admin
 from tests.support.programs import eventually, free_port
@@ -72,6 +72,8 @@ def test_send_and_chat_reach_the_example_agent(service):
     with example(service, "chat_agent.py", **keys) as running:
         eventually(lambda: len(transcript(agent, name)["items"]) == 2)
         asked = agent.ask("Which one?", conversation=name)
+        for _ in range(12):  # more than a page
+            agent.ask(conversation=name, context="x" * 190_000)
         chat = as_person(service, "chat", *place, input="one two\n\n a b c \nBye\nnever sent\n")
         assert f"ended {name}" in running.stdout.readline()
     shown = [json.loads(line)["text"] for line in chat.stdout.splitlines()]
@@ -80,6 +82,15 @@ def test_send_and_chat_reach_the_example_agent(service):
     assert agent.read(asked)["status"] == "cancelled"
     assert "Traceback" not in chat.stderr
     assert transcript(agent, name)["ended"]
+
+
+def test_a_client_is_given_all_that_it_withdrew_however_large(service):
+    agent = service.new_agent()
+    asked = [agent.ask(conversation="run", context="x" * 190_000)["id"] for _ in range(13)]
+    agent.post(f"/v1/requests/{asked.pop(1)}/cancel")
+    with SyncAskHuman(base_url=service.url, api_key=agent.key) as human:
+        assert [one.id for one in human.cancel_conversation("run")] == asked
+        assert len(human.transcript("run").items) == 13
 
 
 def test_an_agent_key_cannot_send_as_a_person(service):

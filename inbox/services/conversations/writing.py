@@ -18,8 +18,8 @@ _ENVELOPE_BYTES = 500  # the other fields of a request, as an agent is sent it
 _TEXTS = ("question", "context", "options", "metadata", "action", "form")
 
 
-def withdraw(conversation: Conversation, reason: str) -> reading.Page[Request]:
-    """The agent cancels all of its open requests. Gives the latest that it cancelled, oldest first.
+def withdraw(conversation: Conversation, reason: str) -> tuple[list[str], reading.Page[Request]]:
+    """The agent cancels all of its open requests. Gives their ids and the latest, oldest first.
 
     If they are more than a batch, the cursor leads on through the agent's list of requests.
     """
@@ -29,13 +29,14 @@ def withdraw(conversation: Conversation, reason: str) -> reading.Page[Request]:
         for one in _open(conversation)
         if settling.try_cancel(one, by="agent", actor=actor, reason=reason)
     ]
+    ids = [str(pk) for pk, _ in cancelled]
     cancelled.reverse()
     count = sizes.count_fitting(size for _, size in cancelled)
     whole = Request.objects.whole().filter(pk__in=[pk for pk, _ in cancelled[:count]])
     latest = list(whole.order_by("created_at", "pk"))
     is_cut = count < len(cancelled)
     cursor = reading.cursor_at(latest[0].created_at, latest[0].pk) if is_cut else None
-    return reading.Page(latest, cursor)
+    return ids, reading.Page(latest, cursor)
 
 
 def _open(conversation: Conversation) -> Iterator[Request]:
