@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import httpx
 import psutil
@@ -61,7 +62,7 @@ class Neighbours:
     def flood(self, what, flood, keys=None, seconds=5):
         seconds = self.bench.size(seconds, 2)
         noise = self._start_flood(self.service.port, flood, keys or self._keys, seconds)
-        self.measure(what.format(f"{flood.count:,}"), noise.done)
+        self.measure(what.format(f"{flood.count:,}"), _until_after(noise))
         self.bench.report("  how those calls ended", noise.result())
         self.settle()
 
@@ -71,28 +72,51 @@ class Neighbours:
 
     def measure(self, what, is_over, recipient="told", due_after=0):
         calls, asked_at, failures, peaks = [], {}, [], []
-        while not is_over() or len(calls) < 2 * _CALLS_BETWEEN_NOTICES:
-            fields = {}
-            if len(calls) % (2 * _CALLS_BETWEEN_NOTICES) == 0:
-                fields = {"question": f"quiet {time.monotonic()}", "urgency": "high"}
-                asked_at[fields["question"]] = time.monotonic() + due_after
-                fields["recipient"] = recipient
-            with _timed(calls):
-                request = self.quiet.ask(**fields)
-            with _timed(calls):
-                self.quiet.read(request)
-            if fields:
-                failures += self.failed_probes()
-                peaks.append(megabytes(self.service.processes[0]))
-            time.sleep(_PAUSE_SECONDS)
+        with self._timing_new_connections() as connections:
+            while not is_over() or len(calls) < 2 * _CALLS_BETWEEN_NOTICES:
+                fields = {}
+                if len(calls) % (2 * _CALLS_BETWEEN_NOTICES) == 0:
+                    fields = {"question": f"quiet {time.monotonic()}", "urgency": "high"}
+                    asked_at[fields["question"]] = time.monotonic() + due_after
+                    fields["recipient"] = recipient
+                with _timed(calls):
+                    request = self.quiet.ask(**fields)
+                with _timed(calls):
+                    self.quiet.read(request)
+                if fields:
+                    failures += self.failed_probes()
+                    peaks.append(megabytes(self.service.processes[0]))
+                time.sleep(_PAUSE_SECONDS)
         eventually(lambda: asked_at.keys() <= self.sink.arrivals.keys(), 60)
         delay = max(self.sink.arrivals[question] - at for question, at in asked_at.items())
         memory = "/".join(f"{max(one):,.0f}" for one in zip(*peaks, strict=False))
+        kept, new = (percentile(seconds, 0.99) * 1000 for seconds in (calls, connections))
         self.bench.report(
             what,
-            f"p99 {percentile(calls, 0.99) * 1000:,.0f} ms, notice {delay * 1000:,.0f} ms, "
+            f"p99 {kept:,.0f} ms kept, {new:,.0f} ms new, notice {delay * 1000:,.0f} ms, "
             f"{len(failures)} failed probes, {memory} MB",
         )
+
+    @contextmanager
+    def _timing_new_connections(self):
+        """Meanwhile the quiet agent also asks on a new connection each time, as a script would."""
+        seconds, over = [], threading.Event()
+        headers = {"Authorization": f"Bearer {self.quiet.key}", "Content-Type": "application/json"}
+
+        def ask_until_over():
+            while not seconds or not over.wait(_PAUSE_SECONDS):
+                connection = HTTPConnection("127.0.0.1", self.service.port, timeout=60)
+                with closing(connection), _timed(seconds):
+                    connection.request("POST", "/v1/requests", b'{"question":"New?"}', headers)
+                    assert connection.getresponse().status == 201
+
+        with ThreadPoolExecutor(1) as pool:
+            asking = pool.submit(ask_until_over)
+            try:
+                yield seconds
+            finally:
+                over.set()
+            asking.result()
 
     def failed_probes(self):
         return [path for path in ("/health", "/ready") if not self._answers(path)]
@@ -114,6 +138,13 @@ def _timed(seconds):
 def _for(seconds):
     end = time.monotonic() + seconds
     return lambda: time.monotonic() > end
+
+
+def _until_after(noise):
+    """A flood ends by hanging up, and the service has that to deal with too."""
+    ended = []
+    noise.add_done_callback(lambda _: ended.append(time.monotonic()))
+    return lambda: bool(ended) and time.monotonic() > ended[0] + 0.5
 
 
 def _ask_many(agent, count, **fields):
