@@ -18,24 +18,26 @@ from inbox.services.common.errors import TooLarge, TooMany, TooSlow, Unavailable
 STALL_SECONDS = 30
 _BODY_SECONDS = 300
 _UPLOAD_ENVELOPE_BYTES = 16 * 1024
-_FLOOD = 64  # calls of one caller that are waiting for a thread
 _MOST_IN_A_FLOOD = 5000
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
 _SECRET_IN_PATH = re.compile(rf"/r/(?P<link>[\w-]+)|/a2a/[^/]+/(?P<key>{keys.A2A_PREFIX}\w+)", re.A)
 # Those who show no valid credential count as one caller at each of these, and one elsewhere.
-_PLACES = ("v1", "api", "mcp", "a2a", "oauth", "static")
+_PLACES = ("v1", "api", "mcp", "a2a", "oauth", "static", "health", "ready")
 
 
 async def serve(application: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
     """Run an application with `callers.current` set to whoever is calling."""
-    path = scope["path"].removeprefix(scope.get("root_path", ""))
-    credential = _credential(scope, path)
-    known = await directory.name_of(credential) if credential else None
-    name = known or _stranger(scope, path)
+    name = await name_of(scope)
+
+    async def receive_in_turn() -> Message:
+        message = await receive()
+        if message["type"] == "http.disconnect":  # thousands may hang up together
+            await capacity.turnstile.enter(name)
+        return message
 
     async def send_on(message: Message) -> None:
         if message["type"] == "http.response.start":
-            if credential and message["status"] == 401:
+            if message["status"] == 401 and (credential := _credential(scope)):
                 directory.forget(credential)
             if not capacity.files.may_keep(name, scope.get("client")):
                 message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
@@ -43,11 +45,22 @@ async def serve(application: ASGIApp, scope: Scope, receive: Receive, send: Send
 
     writes = scope["method"] not in _READING_METHODS
     with callers.acting_as(callers.Caller(name, writes)):
-        await application(scope, receive, send_on)
+        await application(scope, receive_in_turn, send_on)
 
 
-def _credential(scope: Scope, path: str) -> Credential | None:
-    if found := _SECRET_IN_PATH.match(path):
+async def name_of(scope: Scope) -> str:
+    credential = _credential(scope)
+    known = await directory.name_of(credential) if credential else None
+    return known or _stranger(scope)
+
+
+def _path_of(scope: Scope) -> str:
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
+
+
+def _credential(scope: Scope) -> Credential | None:
+    if found := _SECRET_IN_PATH.match(_path_of(scope)):
         link, key = found["link"], found["key"]
         return Credential("reply link", link) if link else Credential("key", key)
     headers = dict(scope["headers"])
@@ -59,8 +72,8 @@ def _credential(scope: Scope, path: str) -> Credential | None:
     return Credential("session", session_key) if session_key.isalnum() else None
 
 
-def _stranger(scope: Scope, path: str) -> str:
-    place = path[1:].partition("/")[0]
+def _stranger(scope: Scope) -> str:
+    place = _path_of(scope)[1:].partition("/")[0]
     host, _ = scope.get("server") or (None, None)
     who = "local" if host == settings.TRUSTED_SOCKET else "stranger"
     return f"{who} at {place}" if place in _PLACES else who
@@ -84,7 +97,7 @@ async def body_of(
 
     Raises a Refusal if it is too large or too slow, or its caller has too much work on the pool.
     """
-    if pool.backlog >= _FLOOD:  # even refusing thousands in one go would stall the event loop
+    if pool.backlog >= capacity.FLOOD:  # even refusing thousands in one go would stall the loop
         await capacity.turnstile.enter(callers.current.get().name, _MOST_IN_A_FLOOD)
     body = _Body(scope)
     try:

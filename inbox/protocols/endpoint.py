@@ -57,7 +57,7 @@ class ProtocolApp:
     async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         if not self._application.done():
             await asyncio.shield(asyncio.wrap_future(self._application))
-        await capacity.turnstile.enter(callers.current.get().name)
+        await capacity.turnstile.enter(callers.current.get().name, capacity.MAX_QUEUED)
         with callers.doing(writes=False):  # a POST here may be a read
             admission.check_backlog(threads.quick)
         unread: list[Message] = [{"type": "http.request", "body": body}]

@@ -1,13 +1,19 @@
 """How a web process shares its open files and its memory. For the event loop only."""
 
 import asyncio
+import math
 import resource
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from inbox.runtime import threads
+
+FLOOD = 64  # calls of one caller that are waiting for their turn
+CALLS_IN_A_ROUND = 4
+_GIVING_WAY_SECONDS = 0.004
 MAX_QUEUED = 800  # calls of one caller; about a second's work
 MAX_WAITS = 14_000  # at about 17 KB each
 PROTOCOL_WAIT_WEIGHT = 6  # the SDKs of MCP and A2A keep much more for each
@@ -149,24 +155,50 @@ class Replies:
             self._unread -= Counter({name: size})
 
 
+@dataclass(slots=True)
+class _Line:
+    passed: int = 0  # in this round of the event loop
+    waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
+
+
 class Turnstile:
-    """Lets in one call of each caller at a time, which keeps the event loop's rounds short."""
+    """Lets a few of each caller's calls go on in each round of the event loop, so rounds are short.
+
+    A loop that never rests also keeps the interpreter from the threads, so a long line pauses
+    while they work for someone else.
+    """
 
     def __init__(self) -> None:
-        self._locks: dict[str, asyncio.Lock] = {}
-        self._waiting: Counter[str] = Counter()
+        self._lines: dict[tuple[asyncio.AbstractEventLoop, str], _Line] = {}
 
-    async def enter(self, name: str, most_waiting: int = MAX_QUEUED) -> None:
-        if self._waiting[name] >= most_waiting:
+    async def enter(self, name: str, most_waiting: float = math.inf) -> None:
+        loop = asyncio.get_running_loop()
+        line = self._lines.get((loop, name))
+        if line is None:
+            line = self._lines[loop, name] = _Line()
+            loop.call_soon(self._next_round, loop, name)
+        if line.passed < CALLS_IN_A_ROUND:
+            line.passed += 1
+            return
+        if len(line.waiting) >= most_waiting:
             raise NoRoom("Too many calls are on their way at once; try again shortly.")
-        self._waiting[name] += 1
-        try:
-            async with self._locks.setdefault(name, asyncio.Lock()):
-                await asyncio.sleep(0)
-        finally:
-            self._waiting[name] -= 1
-            if not self._waiting[name]:
-                del self._waiting[name], self._locks[name]
+        line.waiting.append(turn := loop.create_future())
+        await turn
+
+    def _next_round(self, loop: asyncio.AbstractEventLoop, name: str) -> None:
+        line = self._lines[loop, name]
+        if not line.waiting:
+            del self._lines[loop, name]
+            return
+        line.passed = 0
+        while line.waiting and line.passed < CALLS_IN_A_ROUND:
+            if not (turn := line.waiting.popleft()).cancelled():
+                turn.set_result(None)
+                line.passed += 1
+        if len(line.waiting) >= FLOOD and threads.others_are_served(name):
+            loop.call_later(_GIVING_WAY_SECONDS, self._next_round, loop, name)
+        else:
+            loop.call_soon(self._next_round, loop, name)
 
 
 files = Files()

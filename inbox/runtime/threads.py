@@ -168,6 +168,10 @@ background = Pool("background", 2)  # the database steps of senders and sweeps
 probes = Pool("probes", 0, driver.QUICK_SECONDS)  # one thread, since it has one caller
 
 
+def others_are_served(name: str) -> bool:
+    return any(pool.serves_others(name) for pool in (quick, pages, probes))
+
+
 @contextmanager
 def giving_way() -> Iterator[None]:
     """For a step in native code, which stops every other thread while it runs.
@@ -179,5 +183,5 @@ def giving_way() -> Iterator[None]:
         yield
     finally:
         spent, name = time.thread_time() - began, callers.current.get().name
-        if spent > 0.001 and any(pool.serves_others(name) for pool in (quick, pages, background)):
+        if spent > 0.001 and (others_are_served(name) or background.serves_others(name)):
             time.sleep(spent)

@@ -98,6 +98,7 @@ class Room:
                 kept = [result] if pending.size <= _MOST_BYTES_KEPT else []
                 del result
                 news = await self.park(pending, read_at, started + pending.seconds - loop.time())
+                await capacity.turnstile.enter(name)  # thousands may have woken together
                 if not news:
                     return kept[0] if kept else await pool.run(read)
                 if isinstance(news, bytes) and pending.conclude:
