@@ -19,7 +19,7 @@ from tests.support.server import ASKHUMAN, ROOT, Service
 
 # To show that the check can fail: the file, a guard in it, and what replaces the guard.
 GUARDS = {
-    "one-outcome": ("inbox/services/lifecycle/settling.py", '{"settled_at": None}', "{}"),
+    "one-outcome": ("inbox/services/lifecycle/settling.py", '{"status": "pending"}', "{}"),
     "sweep": ("inbox/runtime/waiting.py", "self._wake(missed)", "pass"),
     "retries": ("inbox/services/operations/timers.py", "    _send_due,\n", ""),
     "budget": ("inbox/services/intake/budgets.py", "uses=uses, ", ""),
