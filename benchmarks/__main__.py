@@ -1,6 +1,6 @@
 """Runs the benchmarks: `make bench`, or `make bench ARGS="load --small"`.
 
-A benchmark is a module in this folder with a function `run(bench)`.
+A benchmark is a module or a package in this folder with a function `run(bench)`.
 """
 
 import importlib
@@ -15,8 +15,10 @@ from tests.support.programs import Postgres
 
 
 def main():
-    modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    known = [module.stem for module in modules if "\ndef run(bench" in module.read_text()]
+    folder = Path(__file__).parent
+    files = {file.stem: file for file in folder.glob("[a-z]*.py")}
+    files |= {file.parent.name: file for file in folder.glob("*/__init__.py")}
+    known = sorted(name for name, file in files.items() if "\ndef run(bench" in file.read_text())
     parser = ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--small", action="store_true", help="tiny sizes, to see that it runs")
