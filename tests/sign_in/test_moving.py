@@ -1,11 +1,9 @@
-import pkgutil
 from importlib import import_module
 
 import pytest
 from django.apps import apps
 from django.test import Client
 
-from inbox import migrations
 from tests.sign_in.steps import is_signed_in, sign_in
 
 _ENROL = """
@@ -47,9 +45,7 @@ def test_an_export_carries_second_factors_and_connected_accounts(new_service):
 def test_a_session_from_before_the_upgrade_works_until_it_is_ended(person):
     earlier = Client()
     earlier.force_login(person, "django.contrib.auth.backends.ModelBackend")
-    names = (module.name for module in pkgutil.iter_modules(migrations.__path__))
-    name = next(name for name in names if name.endswith("_list_sessions"))
-    import_module(f"inbox.migrations.{name}").list_sessions(apps, None)
+    import_module("inbox.migrations.0005_fill_new_columns").list_sessions(apps, None)
     later = sign_in()
     assert is_signed_in(earlier)
     assert "before the last upgrade" in later.get("/account/security").text
