@@ -19,6 +19,9 @@ from inbox.runtime import capacity
 IDLE_SECONDS = 75  # longer than load balancers keep a connection idle
 _IDLE_SECONDS_WHEN_FULL = 1.0
 _ACCEPTED_AT_ONCE = 64
+_MOST_OPENING = 10_000
+_BURST = 16  # connections found waiting at once
+_BURST_SECONDS = 0.05
 _FULL_PAUSE_SECONDS = 0.01
 _CROWD = 16  # with fewer connections here, their order does not matter
 _MOST_HEAD_BYTES = 16 * 1024
@@ -32,7 +35,8 @@ class Acceptor:
     ) -> None:
         self._listeners, self._protocol = listeners, protocol
         self._loop = asyncio.get_running_loop()
-        self._turnstile = capacity.Turnstile()
+        self._turnstile = capacity.Turnstile(self._is_in_a_burst)
+        self._burst_ends = 0.0
         self._opening: set[asyncio.Task[None]] = set()
         # Those that have not sent their headers yet, and since when.
         self._silent: OrderedDict[asyncio.Task[None], float] = OrderedDict()
@@ -55,8 +59,10 @@ class Acceptor:
             self._loop.remove_reader(listener.fileno())
 
     def _accept(self, listener: socket.socket) -> None:
-        for _ in range(_ACCEPTED_AT_ONCE):
-            if capacity.files.free <= len(self._opening):
+        for accepted in range(_ACCEPTED_AT_ONCE):
+            if accepted == _BURST:
+                self._burst_ends = time.monotonic() + _BURST_SECONDS
+            if len(self._opening) >= min(capacity.files.free, _MOST_OPENING):
                 return self._make_room()
             try:
                 client, _ = listener.accept()
@@ -68,6 +74,10 @@ class Acceptor:
             self._opening.add(task)
             task.add_done_callback(self._opening.discard)
         return None
+
+    def _is_in_a_burst(self) -> bool:
+        """Threads at work on a flood would slow accepting, with others' connections behind it."""
+        return time.monotonic() < self._burst_ends
 
     def _make_room(self) -> None:
         self._stop_accepting()

@@ -4,7 +4,7 @@ import asyncio
 import math
 import resource
 from collections import Counter, deque
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -165,10 +165,11 @@ class Turnstile:
     """Lets a few of each caller's calls go on in each round of the event loop, so rounds are short.
 
     A loop that never rests also keeps the interpreter from the threads, so a long line pauses
-    while they work for someone else.
+    while they work for someone else. It stops altogether while `is_held`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, is_held: Callable[[], bool] = lambda: False) -> None:
+        self._is_held = is_held
         self._lines: dict[tuple[asyncio.AbstractEventLoop, str], _Line] = {}
 
     async def enter(self, name: str, most_waiting: float = math.inf) -> None:
@@ -189,6 +190,9 @@ class Turnstile:
         line = self._lines[loop, name]
         if not line.waiting:
             del self._lines[loop, name]
+            return
+        if len(line.waiting) >= FLOOD and self._is_held():
+            loop.call_later(_GIVING_WAY_SECONDS, self._next_round, loop, name)
             return
         line.passed = 0
         while line.waiting and line.passed < CALLS_IN_A_ROUND:

@@ -13,18 +13,16 @@ import psutil
 import pytest
 
 from askhuman import SyncAskHuman
-from inbox.runtime import capacity, threads, waiting
+from inbox.runtime import callers, capacity, threads, waiting
 from inbox.runtime.events import Change
 from inbox.services.accounts import caller_names
 from inbox.services.accounts.caller_names import Credential
 from inbox.services.common import vault
+from tests.conversations.talk import send_task
+from tests.fairness.loops import run
+from tests.gateway.rig import SHOP_HEADERS, Shop, connected, http_client, open_requests, text_of
 from tests.support.callers import body_of
 from tests.support.programs import eventually
-
-
-def run(scenario):
-    with ThreadPoolExecutor(1) as own_thread:  # Playwright may have a loop running on this one
-        return own_thread.submit(asyncio.run, scenario).result()
 
 
 def test_callers_are_told_apart_by_agent_and_person_and_not_by_key(new_agent, new_person, client):
@@ -161,6 +159,36 @@ def test_surplus_waits_are_refused_cleanly_and_the_client_rides_it_out(with_few_
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_NOFILE"), reason="sets another process's limit")
+def test_a_surplus_wait_over_an_agent_protocol_leaves_its_request_open(with_few_files, tmp_path):
+    service, shop = with_few_files, Shop(tmp_path)
+    noisy, other = service.agent, service.new_agent()
+    request = noisy.ask()
+    wait = f"/v1/requests/{request['id']}/wait"
+    with ExitStack() as stack:
+        upstream = {"url": stack.enter_context(shop.over_http()), "headers": SHOP_HEADERS}
+        service.admin.configure(upstreams={"shop": upstream})
+        gateway, mcp = (
+            stack.enter_context(connected(http_client(service.url + path, noisy.key)))
+            for path in ("/mcp/shop", "/mcp")
+        )
+        send_task(noisy, "/a2a/default")  # loads the SDK, which takes a while
+        while noisy.get(f"{wait}?seconds=0.01").status_code != 429:
+            send(service, stack, noisy.key, f"GET {wait}?seconds=55")
+        # These take more files, so that a connection's closing makes no room.
+        for _ in range(15):
+            send(service, stack, other.key, f"GET /v1/requests/{other.ask()['id']}/wait?seconds=55")
+
+        assert send_task(noisy, "/a2a/default", blocking=True)["status"]["state"] == "working"
+        assert "still open" in text_of(mcp.call("wait_for_human", request_id=request["id"]))
+        assert "too many waits" in text_of(gateway.call("refund", amount=5))
+
+        [held] = [one for one in open_requests(noisy) if one["action"]]
+        service.admin.answer(held, approved=True)
+        assert text_of(gateway.call("refund", amount=5)) == "refund is done."
+
+
+@pytest.mark.slow
 def test_reads_and_probes_answer_while_writes_are_locked_and_writes_are_refused(new_service):
     service = new_service(production=False)
     service.serve()
@@ -197,7 +225,52 @@ def test_a_flood_on_the_event_loop_lets_another_caller_in_at_once():
 
     run(scenario())
 
-    assert (order.index("quiet"), len(order)) == (1, 51)
+    assert (order.index("quiet"), len(order)) == (capacity.CALLS_IN_A_ROUND, 51)
+
+
+def test_calls_that_leave_the_line_hold_up_nobody_behind_them():
+    async def scenario():
+        turnstile = capacity.Turnstile()
+        *leaving, last = (asyncio.create_task(turnstile.enter("a")) for _ in range(50))
+        await asyncio.sleep(0)
+        for call in leaving:
+            call.cancel()
+        await asyncio.wait_for(last, 30)
+
+    run(scenario())
+
+
+def test_waits_that_wake_together_do_not_hold_up_another_agents():
+    room, pending, order = waiting.Room(), waiting.Pending(Change("ended", "1"), 60), []
+
+    async def wait(name):
+        with callers.acting_as(callers.Caller(name)):
+            await room.read_when_ready(str, lambda _: pending, threads.probes)
+        order.append(name)
+
+    async def scenario():
+        waits = asyncio.gather(*map(wait, ["noisy"] * 100 + ["quiet"] * 4))
+        async with asyncio.timeout(30):
+            while len(room) < 104:
+                await asyncio.sleep(0.001)
+        room.release()
+        await waits
+
+    run(scenario())
+
+    assert order[: 2 * capacity.CALLS_IN_A_ROUND].count("quiet") == 4
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_NOFILE"), reason="sets another process's limit")
+@pytest.mark.parametrize("sent", [b"", b"GET /health HTTP/1.1\r\n"])
+def test_connections_that_make_no_call_give_way_when_files_run_out(with_few_files, sent):
+    address = ("127.0.0.1", with_few_files.port)
+    with ExitStack() as stack:
+        for _ in range(300):
+            stack.enter_context(socket.create_connection(address, 60)).sendall(sent)
+
+        assert httpx.get(f"{with_few_files.url}/ready", verify=False, timeout=60).is_success
 
 
 @pytest.mark.slow
