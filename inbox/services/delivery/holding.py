@@ -3,13 +3,17 @@
 It is decided as each is about to be sent, so it also holds for retries and after a backlog.
 """
 
-from typing import Any
+from collections import defaultdict
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from inbox.models import Delivery, Person, Request, clock
 from inbox.runtime import events
 from inbox.services.configuration import config
+from inbox.services.configuration.config_schema import Channel
 from inbox.services.delivery.delivery_kinds import PutAside
 from inbox.services.lifecycle import outbox, routing, silence
 
@@ -35,29 +39,59 @@ def _put_aside(delivery: Delivery, person: Person) -> bool:
     person.refresh_from_db(fields=["muted", "quiet_hours"])
     if not (reason := silence.reason_for(delivery, person, channel, request.urgency)):
         return False
-    fields: dict[str, Any] = {"status": "skipped", "due_at": None, "finished_at": clock.now()}
+    leased = Delivery.objects.filter(pk=delivery.pk, status="sending", attempts=delivery.attempts)
+    untried = {"error_detail": "", "attempts": delivery.attempts - 1}
     if locked.status != request.status:  # it has just ended
         reason = outbox.EXPIRED_UNSENT if locked.status == "expired" else ""
-    elif reason == silence.HELD and _is_held_already(delivery):
-        fields["superseded"] = True
-    elif reason == silence.HELD:
-        end = silence.quiet_until(person, clock.now()) or clock.now()
-        give_up_at = end + outbox.NOTICE_PATIENCE
-        give_up_at = min(give_up_at, request.expires_at or give_up_at)
-        fields = {"status": "pending", "due_at": end, "give_up_at": give_up_at}
-    leased = Delivery.objects.filter(pk=delivery.pk, status="sending", attempts=delivery.attempts)
-    leased.update(**fields, error=reason, error_detail="", attempts=delivery.attempts - 1)
+        leased.update(**_Fate(reason).fields(request), **untried)
+    else:
+        alike = request.deliveries.filter(
+            kind=delivery.kind, channel=delivery.channel, superseded=False, status="pending"
+        )
+        held = set(alike.filter(error=silence.HELD).values_list("person", flat=True))
+        leased.update(**_fate(reason, person, held, clock.now()).fields(request), **untried)
+        _put_aside_together(alike.filter(error="", due_at__lte=clock.now()), request, channel, held)
     events.announce("changed", request.pk)
     routing.keep_heard(request.pk)
     return True
 
 
-def _is_held_already(delivery: Delivery) -> bool:
-    """Several steps may ask the same person in one night, who needs telling only once."""
-    same = delivery.its_request.deliveries.filter(
-        kind=delivery.kind, channel=delivery.channel, person=delivery.person, superseded=False
-    )
-    return same.filter(status="pending", error=silence.HELD).exists()
+def _put_aside_together(
+    due: QuerySet[Delivery], request: Request, channel: Channel | None, held: set[int | None]
+) -> None:
+    """The rest of a team's notices, each of which would otherwise queue for the request's lock."""
+    by_fate, now = defaultdict(list), clock.now()
+    for one in due.select_related("person").order_by("created_at"):
+        if one.person and (reason := silence.reason_for(one, one.person, channel, request.urgency)):
+            by_fate[_fate(reason, one.person, held, now)].append(one.pk)
+    for fate, ids in by_fate.items():
+        due.filter(pk__in=ids).update(**fate.fields(request))
+
+
+class _Fate(NamedTuple):
+    reason: str
+    held_until: datetime | None = None
+    superseded: bool = False
+
+    def fields(self, request: Request) -> dict[str, Any]:
+        fields: dict[str, Any] = {"error": self.reason, "due_at": self.held_until}
+        if self.held_until:
+            give_up_at = self.held_until + outbox.NOTICE_PATIENCE
+            give_up_at = min(give_up_at, request.expires_at or give_up_at)
+            return fields | {"status": "pending", "give_up_at": give_up_at}
+        if self.superseded:
+            fields["superseded"] = True
+        return fields | {"status": "skipped", "finished_at": clock.now()}
+
+
+def _fate(reason: str, person: Person, held: set[int | None], now: datetime) -> _Fate:
+    """`held` has the people for whom such a message is held already, and gains this one."""
+    if reason != silence.HELD:
+        return _Fate(reason)
+    if person.pk in held:  # several steps may ask them in one night, and once is enough
+        return _Fate(reason, superseded=True)
+    held.add(person.pk)
+    return _Fate(reason, held_until=silence.quiet_until(person, now) or now)
 
 
 def unfold_silenced(digest: Delivery) -> None:

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
 from adapters.base import DeliveryError, Receipt
 from askhuman import wire
-from inbox.models import Delivery, EventType, clock
+from inbox.models import Delivery, EventType, Request, clock
 from inbox.models.sql import prepared
 from inbox.runtime import callers, events, threads
 from inbox.services.common import audit
@@ -28,7 +29,7 @@ from inbox.services.delivery import (
 )
 from inbox.services.delivery.delivery_kinds import NotYet, PutAside, Send, Skip
 from inbox.services.delivery.sender_slots import MAX_IN_FLIGHT, SenderSlots
-from inbox.services.lifecycle import faults, outbox, reading, routing
+from inbox.services.lifecycle import faults, outbox, reading, routing, settling
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,10 @@ _SENDERS: dict[str, Callable[[Delivery], Send]] = {
     Delivery.Kind.CALLBACK: callbacks.sender,
     Delivery.Kind.MESSAGE: message_callbacks.sender,
 }
+
+_without_deliveries = prepared.Lookup(
+    lambda: Request.objects.select_related("agent", "response"), related=("agent", "response")
+)
 
 stopping = threading.Event()
 _slots = SenderSlots()
@@ -141,7 +146,7 @@ def _load_request(delivery: Delivery) -> bool:
     if delivery.request_id is None:
         return True
     try:
-        delivery.request = reading.get(delivery.request_id)
+        delivery.request = _request_for(delivery, delivery.request_id)
     except DATABASE_FAILURES:
         raise
     except NotFound:  # retention has deleted both
@@ -151,6 +156,16 @@ def _load_request(delivery: Delivery) -> bool:
         _update(delivery, status="pending", due_at=retry_at, error="The request is damaged.")
         return False
     return True
+
+
+def _request_for(delivery: Delivery, request_id: UUID) -> Request:
+    """A team gets a message each, so none of those may read the state of all the others."""
+    if delivery.person_id is None and delivery.kind != Delivery.Kind.REWRITE:
+        return reading.get(request_id)
+    if (request := _without_deliveries(request_id)) is None:
+        raise NotFound("No request has this id.")
+    request.outbox = None
+    return settling.expired_if_due(request)
 
 
 def _wait_out_pause(delivery: Delivery) -> None:
