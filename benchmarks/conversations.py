@@ -11,7 +11,7 @@ from benchmarks.driver import Connection
 from benchmarks.harness import spread
 
 
-async def _rpc(connection, key, method, **params):
+async def rpc(connection, key, method, **params):
     call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     return (await connection.call("POST", "/a2a/default", key, call))["result"]
 
@@ -22,10 +22,10 @@ async def _a2a(bench, server):
     async def send(number, connection, _):
         message = {"messageId": uuid.uuid4().hex, "role": "user", "parts": [{"text": "Go ahead?"}]}
         params = {"message": message, "configuration": {"blocking": False}}
-        ids.append((await _rpc(connection, server.key, "message/send", **params))["id"])
+        ids.append((await rpc(connection, server.key, "message/send", **params))["id"])
 
     async def get(number, connection, _):
-        await _rpc(connection, server.key, "tasks/get", id=ids[number % len(ids)])
+        await rpc(connection, server.key, "tasks/get", id=ids[number % len(ids)])
 
     await driver.throughput(server, send, 1, clients=1)  # loads the SDK
     for label, operation in (("A2A 0.3 message/send", send), ("A2A 0.3 tasks/get", get)):

@@ -14,12 +14,17 @@ from inbox.services.intake import asking
 from inbox.services.lifecycle import answers
 from inbox.services.lifecycle.access import Responder
 ana = Responder.in_browser(people.save(PersonEntry(email="ana@example.com"), actor="bench"))
-for name in ["granted", *(f"tool-{n}" for n in range(49))]:
-    question = wire.Question(question="Run?", kind="approval", action={"name": name})
-    request, _ = asking.ask(keys.agent_named("busy"), question)
-    reply = wire.Reply(approved=True, allow={"scope": "tool", "seconds": 3600})
+for name in ["granted", *(f"tool-{{n}}" for n in range({count} - 1))]:
+    question = wire.Question(question="Run?", kind="approval", action={{"name": name}})
+    request, _ = asking.ask(keys.agent_named({agent!r}), question)
+    reply = wire.Reply(approved=True, allow={{"scope": "tool", "seconds": 3600}})
     answers.answer(request, reply, ana)
 """
+
+
+def script(agent, count):
+    """Gives an agent standing approvals, of which the oldest is for the tool `granted`."""
+    return _GRANT.format(agent=agent, count=count)
 
 
 def _medians(calls, times):
@@ -40,7 +45,7 @@ def run(bench):
         for one in (service, untouched):
             one.admin.configure(rules=[{"name": "plain", "action": "ruled", "effect": "allow"}])
         busy = service.new_agent("busy")
-        service.shell(_GRANT)
+        service.shell(script("busy", 50))
         calls = [(untouched.agent, "ruled"), (service.agent, "ruled"), (busy, "granted")]
         plain, beside, granted = _medians(calls, times)
         bench.report("Ask and redeem by a rule, with no grants anywhere", f"{plain:.1f} ms")

@@ -63,16 +63,21 @@ class Provider(ThreadingHTTPServer):
         client = client or Client()
         client.last = client.get("/sso/start", {"next": then})
         if client.last.status_code == 302:
-            asked = dict(parse_qsl(urlsplit(client.last.url).query))
-            self.claims = {
-                "iss": self.url,
-                "aud": "askhuman",
-                "exp": time.time() + 60,
-                "sub": f"id-of-{email}",
-                "email": email,
-                "email_verified": True,
-                "nonce": asked["nonce"],
-                **claims,
-            }
-            client.last = client.get("/sso/callback", {"code": "code", "state": asked["state"]})
+            query = self.consent(client.last.url, email, **claims)
+            client.last = client.get("/sso/callback", query)
         return client
+
+    def consent(self, url, email, /, **claims):
+        """Takes a browser that was sent to `url`, and gives the query that it comes back with."""
+        asked = dict(parse_qsl(urlsplit(url).query))
+        self.claims = {
+            "iss": self.url,
+            "aud": "askhuman",
+            "exp": time.time() + 60,
+            "sub": f"id-of-{email}",
+            "email": email,
+            "email_verified": True,
+            "nonce": asked["nonce"],
+            **claims,
+        }
+        return {"code": "code", "state": asked["state"]}
