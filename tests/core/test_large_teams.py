@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from inbox.models import Delivery
+from inbox.models import Assignment, Delivery
 from inbox.models.request import DeliveryState
 from inbox.services.delivery import sending
 from inbox.services.lifecycle import silence
@@ -12,8 +12,8 @@ from tests.core.test_teams import hours
 
 
 @pytest.fixture
-def ask_team(admin, agent, mail, tick):
-    def ask_team(*choices):
+def set_team(admin, mail, tick):
+    def set_team(*choices):
         """Takes each member's choices."""
         people = [{"email": f"p{n}@example.com", **one} for n, one in enumerate(choices)]
         admin.configure(
@@ -22,15 +22,54 @@ def ask_team(admin, agent, mail, tick):
             teams={"all": {"members": [one["email"] for one in people]}},
             routes={"all": {"steps": [{"teams": ["all"], "channels": ["mail"]}]}},
         )
+
+    return set_team
+
+
+@pytest.fixture
+def ask_team(set_team, agent):
+    def ask_team(*choices):
+        set_team(*choices)
         return agent.ask(recipient="all", timeout_seconds=None)
 
     return ask_team
 
 
+def count_calls(monkeypatch, owner, name):
+    calls, real = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(None) or real(*given))
+    return calls
+
+
+def test_asking_a_large_team_takes_no_more_queries_than_a_small_one(ask_team, agent):
+    counts = []
+    for size in (6, 30):
+        agent.cancel(ask_team(*[{}] * size))  # fills caches
+        with CaptureQueriesContext(connection) as queries:
+            request = agent.ask(recipient="all", key=f"key-{size}")
+        counts.append(len(queries))
+        assert Assignment.objects.filter(request=request["id"]).count() == size
+        assert len(agent.read(request)["deliveries"]) == size
+
+    assert counts[1] == counts[0]
+    assert agent.ask(recipient="all", key="key-30")["id"] == request["id"]
+    assert Delivery.objects.filter(request=request["id"]).count() == 30
+
+
+def test_a_change_of_members_goes_through_each_row_once(ask_team, set_team, agent, monkeypatch):
+    ask_team(*[{}] * 30)
+    request = agent.ask(recipient="all")
+    compared = [count_calls(monkeypatch, model, "__eq__") for model in (Assignment, Delivery)]
+
+    set_team(*[{}] * 15)
+
+    assert Assignment.objects.filter(request=request["id"]).count() == 15
+    assert sum(map(len, compared)) <= 60
+
+
 def test_a_notice_to_one_member_reads_none_of_the_others(ask_team, mail, monkeypatch):
     ask_team({}, {}, {})
-    read, make = [], DeliveryState._make
-    monkeypatch.setattr(DeliveryState, "_make", lambda row: read.append(row) or make(row))
+    read = count_calls(monkeypatch, DeliveryState, "_make")
 
     sending.drain("mail")
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, TextField, Value, When
 
 from inbox.models import Delivery, Person, Request, clock
-from inbox.models.sql import prepared
+from inbox.models.sql import inserting
 from inbox.runtime import events
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import BUILT_IN_TYPES, Config
@@ -74,8 +74,8 @@ def is_near_deadline(request: Request, at: datetime | None = None) -> bool:
 
 def add(deliveries: Iterable[Delivery]) -> list[Delivery]:
     added = list(deliveries)
+    inserting.insert_all(added)
     for delivery in added:
-        prepared.insert(delivery)
         events.queue_task(DELIVER_TASK, delivery.channel)
     return added
 

@@ -88,8 +88,12 @@ def reroute(ids: Sequence[UUID], change: Change) -> list[Outcome]:
 
 def _by_request(rows: QuerySet[Row]) -> dict[UUID, list[Row]]:
     found: dict[UUID, list[Row]] = defaultdict(list)
-    for row in rows.select_related("person"):
+    # A team's members are on each of its requests, and are loaded once for them all.
+    people = {one.pk: one for one in Person.objects.filter(pk__in=rows.values("person"))}
+    for row in rows:
         assert row.request_id
+        if row.person_id in people:
+            row.person = people[row.person_id]
         found[row.request_id].append(row)
     return found
 
@@ -144,11 +148,11 @@ class _Plan:
         asked = set(wanted)
         request.assigned = self.route.is_private or holder is not None
 
-        kept = [
+        kept = {
             one
             for one in self._assignments
             if one.person in wanted and one.reason == wanted[one.person].reason
-        ]
+        }
         self.dropped_assignments = [one for one in self._assignments if one not in kept]
         self.new_assignments = [wanted[one] for one in asked - {one.person for one in kept}]
         newcomers = asked - {one.person for one in self._assignments}
@@ -160,7 +164,8 @@ class _Plan:
         ]
         self._work_out_notices(staff, asked, [one.person for one in by_hand], newcomers)
         routing.schedule(request, asked, staff)
-        remaining = [one for one in self._notices if one not in self.superseded]
+        superseded = set(self.superseded)
+        remaining = [one for one in self._notices if one not in superseded]
         self.silenced = [one for one in remaining if one.error in silence.REASONS]
         has_failed = hearing.has_route_failed(request, remaining, self._change.configuration)
         if request.next_step_at and has_failed and not (self.silenced or self.new_notices):
@@ -169,12 +174,12 @@ class _Plan:
     def _earlier_on_call(self, reached: list[StepStaff]) -> list[Assignment]:
         """The end of a shift takes nothing from someone who is in the middle of answering."""
         teams = (name for one in reached for name in one.step.on_call)
-        colleagues = self._change.configuration.members_of(teams)
+        colleagues = self._change.configuration.members_of(teams) - {self._excluded}
         return [
             one
             for one in self._assignments
             if one.reason == Assignment.Reason.STEP
-            and one.person.email in colleagues - {self._excluded}
+            and one.person.email in colleagues
             and one.person.away_until is None
         ]
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import transaction
 
 from inbox.models import Assignment, Delivery, EventType, Person, Request, clock
-from inbox.models.sql import prepared
+from inbox.models.sql import inserting
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden
@@ -114,8 +114,7 @@ def start_steps(
     """Start the request's step, and record those from `first` on that were passed over."""
     assignments = assignments_for(request, staff[first : request.step + 1]).values()
     if first == 0:  # a new request has none that these could repeat
-        for assignment in assignments:
-            prepared.insert(assignment)
+        inserting.insert_all(assignments)
     else:
         Assignment.objects.bulk_create(assignments, ignore_conflicts=True)
     current = staff[request.step]
