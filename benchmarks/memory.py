@@ -5,9 +5,10 @@ import os
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing import get_context
 
 import httpx
 import psutil
@@ -66,11 +67,11 @@ def capped(service):
         assert max(peaks.values()) <= CAP_MB, f"Killed at the cap: {peaks}"
 
 
-async def _fetch(service, session, path, slow_seconds):
+async def _fetch(port, session, path, slow_seconds):
     """Takes a little at a time and then, to keep the run short, the rest. Gives the bytes read."""
     own = socket.socket()
     own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 32 * 1024)
-    own.connect(("127.0.0.1", service.port))
+    own.connect(("127.0.0.1", port))
     reader, writer = await asyncio.open_connection(sock=own)
     headers = f"Host: 127.0.0.1\r\nCookie: askhuman_session={session}\r\nConnection: close"
     writer.write(f"GET {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
@@ -81,6 +82,13 @@ async def _fetch(service, session, path, slow_seconds):
         await asyncio.sleep(0.5 if time.monotonic() < slow_until else 0)
     writer.close()
     return total
+
+
+def _fetch_all(port, session, paths, slow_seconds):
+    async def together():
+        return await asyncio.gather(*(_fetch(port, session, one, slow_seconds) for one in paths))
+
+    return asyncio.run(together())
 
 
 class Cases:
@@ -106,16 +114,15 @@ class Cases:
         files = [{"file": (f"{number}.bin", os.urandom(size))} for number in range(6)]
         ids = [body_of(self.agent.post("/v1/attachments", files=one), 201)["id"] for one in files]
         under = f"/requests/{self.agent.ask(attachments=ids)['id']}/card/files/"
-        fetch = partial(_fetch, self.service, self.admin_session)
+        paths, slow = [under + one for one in ids * clients], self.bench.size(5, 1)
 
-        async def fetch_all():
-            slow = self.bench.size(5, 1)
-            sizes = await asyncio.gather(*(fetch(under + one, slow) for one in ids * clients))
-            assert set(sizes) == {size}
+        def fetch():
+            # In this process the clients would hold up the quiet agent, which is being timed.
+            with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+                sizes = apart.submit(_fetch_all, self.service.port, self.admin_session, paths, slow)
+                assert set(sizes.result()) == {size}
 
-        return f"{clients} slow clients fetch six 10 MB files each", lambda: asyncio.run(
-            fetch_all()
-        )
+        return f"{clients} slow clients fetch six 10 MB files each", fetch
 
     def listing(self):
         count = self.bench.size(200, 10)

@@ -1,7 +1,9 @@
 """Sends attachments a part at a time, and in such a way that none can run in our origin."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
+from weakref import WeakValueDictionary
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.cache import get_conditional_response
@@ -9,11 +11,13 @@ from django.utils.http import content_disposition_header, quote_etag
 
 from askhuman.text import visible
 from inbox.models import Attachment, Request
-from inbox.runtime import threads
+from inbox.runtime import callers, threads
 from inbox.services.intake import attachments
 
 PART_BYTES = 128 * 1024  # a slow download holds about three
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,20})-([0-9]{0,20})")
+# A caller's downloads read one part at a time between them, which leaves the processor to others.
+_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 def response(http: HttpRequest, request: Request, attachment_id: str) -> HttpResponseBase:
@@ -70,6 +74,9 @@ def _bytes(http: HttpRequest, file: Attachment, wanted: range) -> HttpResponseBa
 
 async def _parts(attachment_id: str, wanted: range) -> AsyncIterator[bytes]:
     """Between two parts it holds neither a thread nor a connection."""
+    turn = _turns.setdefault(callers.current.get().name, asyncio.Lock())
     for start in wanted[::PART_BYTES]:
         length = min(PART_BYTES, wanted.stop - start)
-        yield await threads.pages.run(attachments.read, attachment_id, start, length)
+        async with turn:
+            part = await threads.pages.run(attachments.read, attachment_id, start, length)
+        yield part
