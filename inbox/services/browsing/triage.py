@@ -57,7 +57,7 @@ class Viewer(NamedTuple):
         if not self.reader.sees_everything or self.is_never_named:
             return Q()
         named = Assignment.objects.filter(request=OuterRef("pk"), person=self.person_id)
-        return Q(assigned=True) & ~Exists(named)  # the database makes the cheap test first
+        return Q(Q(assigned=True), ~Exists(named))  # the cheap test first
 
 
 def _newest_notifications() -> QuerySet[Request]:
