@@ -1,5 +1,6 @@
 """Fixtures for every test. `support/selection.py` says which run takes which tests."""
 
+import gc
 from contextlib import ExitStack
 from datetime import timedelta
 
@@ -41,6 +42,13 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+# The frameworks under test load millions of objects, which each full collection would walk.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
