@@ -174,6 +174,9 @@ class DjangoApp:
             if watcher:
                 this_call.cancel()
 
+        # Or several batches would start at once, and another's write wait for all their locks.
+        if len(body) > capacity.SMALL_BODY_BYTES and self._pool is threads.quick:
+            self._pool.expect_costly()
         try:
             view = partial(_run_view, scope, body)
             return await waiting.room.read_when_ready(view, pending_of, self._pool, weight=1)

@@ -42,6 +42,11 @@ class FairQueue(Generic[Job]):
         lane = self._waiting.get(caller)
         return len(lane.jobs) if lane else 0
 
+    def expect_costly(self, caller: Caller) -> None:
+        """Until a job of this caller's has been timed. One that is cheap clears the doubt."""
+        if caller not in self._lanes:
+            self._lanes[caller] = _Lane(cpu_seconds=1.1 * COSTLY_CPU_SECONDS)
+
     def add(self, caller: Caller, job: Job) -> None:
         lane = self._lanes.get(caller) or self._lanes.setdefault(caller, _Lane())
         lane.jobs[job] = None

@@ -69,6 +69,10 @@ class Pool:
         """How many of the current caller's jobs are waiting."""
         return self._queue.backlog(callers.current.get())
 
+    def expect_costly(self) -> None:
+        with self._lock:
+            self._queue.expect_costly(callers.current.get())
+
     def serves_others(self, name: str) -> bool:
         return any(caller.name != name for caller in tuple(self._queue.running))
 

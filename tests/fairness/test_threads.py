@@ -140,3 +140,15 @@ def test_an_sqlite_writer_gives_up_in_time_and_can_write_afterwards(tmp_path, en
 
         second.cursor().execute("BEGIN IMMEDIATE")
         assert second.in_transaction
+
+
+@pytest.mark.parametrize(("cpu_seconds", "started"), [(0.1, 1), (0.002, 4)])
+def test_jobs_that_may_be_costly_start_one_at_a_time_until_one_is_timed(cpu_seconds, started):
+    queue, caller = FairQueue(4), Caller("batches", writes=True)
+    for job in range(10):
+        queue.expect_costly(caller)
+        queue.add(caller, job)
+
+    assert list(iter(queue.start, None)) == [0]
+    queue.finish(caller, cpu_seconds)
+    assert len(list(iter(queue.start, None))) == started
