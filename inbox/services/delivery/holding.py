@@ -57,7 +57,7 @@ def _put_aside(delivery: Delivery, person: Person) -> bool:
 
 
 def _put_aside_together(
-    due: QuerySet[Delivery], request: Request, channel: Channel | None, held: set[int | None]
+    due: QuerySet[Delivery], request: Request, channel: Channel | None, held: set[int]
 ) -> None:
     """The rest of a team's notices, each of which would otherwise queue for the request's lock."""
     by_fate, now = defaultdict(list), clock.now()
@@ -84,7 +84,7 @@ class _Fate(NamedTuple):
         return fields | {"status": "skipped", "finished_at": clock.now()}
 
 
-def _fate(reason: str, person: Person, held: set[int | None], now: datetime) -> _Fate:
+def _fate(reason: str, person: Person, held: set[int], now: datetime) -> _Fate:
     """`held` has the people for whom such a message is held already, and gains this one."""
     if reason != silence.HELD:
         return _Fate(reason)
