@@ -99,7 +99,7 @@ def database(data_dir: DataDir) -> dict[str, Any]:
                 "timeout": 15,
             },
         }
-    if urlsplit(url).scheme not in ("postgres", "postgresql"):
+    if not url.lower().startswith(("postgres:", "postgresql:")):
         _refuse("ASKHUMAN_DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
     from askhuman_site import postgres_url  # it loads psycopg, which SQLite does without
 

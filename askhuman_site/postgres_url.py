@@ -1,10 +1,10 @@
 """Turns a PostgreSQL URL, as a hosting company prints it, into Django's settings."""
 
 import os
+import re
 import ssl
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import certifi
 import environ
@@ -27,6 +27,7 @@ _FOR_OTHER_DRIVERS = (
     *("uselibpqcompat", "supa", "workaround"),
 )
 _FOR_DJANGO = {"prepare_threshold", "assume_role", "isolation_level", "server_side_binding"}
+_SEVERAL_HOSTS = re.compile(r"(\w+://(?:[^/?#]*@)?)([^/?#@]*,[^/?#@]*)([/?].*)?")
 _USUAL_AUTHORITY = Path(os.environ.get("HOME", "/"), ".postgresql/root.crt")  # libpq's default
 
 
@@ -36,16 +37,13 @@ class Unusable(Exception):
 
 def as_settings(url: str) -> dict[str, Any]:
     try:
-        found: dict[str, Any] = environ.Env.db_url_config(url)
-        options = {**_DEFAULTS, **found.get("OPTIONS", {})}
-        if "," in found["HOST"]:  # django-environ pairs several hosts with the wrong ports
-            hosts = conninfo_to_dict("postgresql://" + urlsplit(url).netloc.rpartition("@")[2])
-            found["HOST"], found["PORT"] = hosts["host"], hosts.get("port", "")
+        found = _parse(url)
     except (ValueError, psycopg.Error):
         raise Unusable(
             "must look like postgresql://user:password@host:5432/database, "
             "with any of / ? # % in the password percent-encoded"
         ) from None
+    options = {**_DEFAULTS, **found.get("OPTIONS", {})}
     if "," in f"{found['HOST']}{options.get('host', '')}":
         # Not for one host: a pooler goes on announcing what its first server said about this.
         options.setdefault("target_session_attrs", "read-write")
@@ -57,6 +55,17 @@ def as_settings(url: str) -> dict[str, Any]:
     if not name and "service" not in options:
         raise Unusable("names no database")
     return {**found, "NAME": name, "OPTIONS": options}
+
+
+def _parse(url: str) -> dict[str, Any]:
+    several = _SEVERAL_HOSTS.fullmatch(url)
+    if several is None:
+        return dict(environ.Env.db_url_config(url))
+    # Only libpq reads these rightly. Python refuses some, and django-environ mixes up the ports.
+    start, hosts, rest = several.groups("")
+    listed = conninfo_to_dict(f"postgresql://{hosts}")
+    found = environ.Env.db_url_config(f"{start}several{rest}")
+    return {**found, "HOST": listed["host"], "PORT": listed.get("port", "")}
 
 
 def _check_known(name: str) -> None:

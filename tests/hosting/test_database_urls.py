@@ -32,6 +32,7 @@ def settings_for(monkeypatch, tmp_path):
         ("postgresql://u@h/db?requiressl=1&isolation_level=2", {"requiressl": 1}),
         ("postgresql://u@h/db?sslmode=verify-ca", {"sslrootcert": None}),
         ("postgresql://u:p%40%2F@h/", {"NAME": "u", "PASSWORD": "p@/"}),
+        ("postgresql://u:p,[q]@h/db", {"HOST": "h", "PASSWORD": "p,[q]"}),
         ("postgresql://u@/db?host=/cloudsql/a:b:c", {"host": "/cloudsql/a:b:c"}),
         (
             "postgresql://u@a,[::1]:5433/db",
