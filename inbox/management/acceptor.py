@@ -80,6 +80,7 @@ class Acceptor:
         return time.monotonic() < self._burst_ends
 
     def _make_room(self) -> None:
+        self._burst_ends = 0.0  # only passing connections on can free their files
         self._stop_accepting()
         self._resuming = self._loop.call_later(_FULL_PAUSE_SECONDS, self.start)
         too_old = time.monotonic() - _IDLE_SECONDS_WHEN_FULL
