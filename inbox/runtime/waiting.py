@@ -16,6 +16,7 @@ from django.conf import settings
 from django.db import Error as DatabaseFailure
 
 from inbox.models import Message, Request, clock
+from inbox.models.sql import driver
 from inbox.runtime import callers, capacity, events, threads
 from inbox.runtime.events import Change
 
@@ -30,6 +31,8 @@ _SWEEPS_TO_A_FULL_LOOK = 5
 _REMEMBER_SECONDS = 10.0
 _RESUBSCRIBE_SECONDS = 5.0
 _MOST_BYTES_KEPT = 4096
+# A thread of its own, since a write in the background can hang for long in a failover.
+_sweeper = threads.Pool("sweep", 0, driver.QUICK_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,13 +231,17 @@ class Room:
             if not self._parked and not self._listeners:
                 swept_at = None
                 continue
-            with suppress(DatabaseFailure):
-                swept_at, found = await threads.background.run(_changes_since, swept_at)
+            try:
+                swept_at, found = await _sweeper.run(_changes_since, swept_at)
                 if number % _SWEEPS_TO_A_FULL_LOOK == 0:
-                    found += await threads.background.run(_ended_among, list(self._parked))
+                    found += await _sweeper.run(_ended_among, list(self._parked))
                 missed = [one for one in found if one in self._parked or one not in self._recent]
                 if missed:
                     self._wake(missed)
+            except DatabaseFailure:
+                pass  # calls report it, and the next sweep starts from the same moment
+            except Exception:
+                logger.exception("A sweep failed.")
 
 
 async def _probe(layer: Any, channel: str) -> None:
