@@ -119,8 +119,8 @@ def test_stalled_providers_hold_up_no_other(service, sink):
         eventually(lambda: len(stalling.calls) >= 160)
 
 
-@pytest.mark.parametrize(("settings", "most"), [({}, 3), ({"max_connections": 1}, 1)])
-def test_a_mail_server_gets_few_connections_at_once(service, settings, most):
+@pytest.mark.parametrize("most", [3, 1])
+def test_a_mail_server_gets_no_more_connections_than_are_set(service, most):
     class Counting(MailSink):
         now = most = 0
 
@@ -132,7 +132,7 @@ def test_a_mail_server_gets_few_connections_at_once(service, settings, most):
             return await super().handle_DATA(*arguments)
 
     with Counting() as mail:
-        make_default(service, mail.channel(max_per_minute=0, **settings))
+        make_default(service, mail.channel(max_per_minute=0, max_connections=most))
         for _ in range(12):
             service.agent.ask()
         eventually(lambda: len(mail.messages) == 12)

@@ -1,13 +1,16 @@
 """How many connections are opened to a mail server."""
 
 import asyncio
+import itertools
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 from aiosmtpd.smtp import SMTP
 
 from adapters.base import DeliveryError, Note
-from adapters.email import connections
+from adapters.email import connections, smtp
 from adapters.email.adapter import Email
 from adapters.email.settings import EmailSettings
 from tests.support.sinks import MailSink
@@ -43,7 +46,15 @@ def _patient(monkeypatch):
 def send_at_once(server, count, **settings):
     adapter = Email(EmailSettings(**server.channel(**settings)["settings"]))
     notes = [Note(str(number), "digest", "Subject", "Text") for number in range(count)]
-    with ThreadPoolExecutor(count) as pool:
+    converse, everyone, attempts = smtp._converse, threading.Barrier(count), itertools.count()
+
+    def converse_together(*arguments):
+        # Or an early refusal would lower the limit, and the server would wait for its crowd.
+        if next(attempts) < count:
+            everyone.wait(60)
+        converse(*arguments)
+
+    with patch.object(smtp, "_converse", converse_together), ThreadPoolExecutor(count) as pool:
         list(pool.map(adapter.send_note, notes))
     return adapter
 

@@ -40,6 +40,9 @@ ALLOWED = [
     (r"scim/.*", set()),  # it takes a token of its own
     (r"\^?audit.*", {"auditor", "admin"}),
     (r"account/(reach|away|colleagues|agents)", {"responder", "admin"}),
+    (r"account/devices(/waiting)?", SIGNED_IN),
+    (r"account/devices/subscribe", {"responder", "admin"}),
+    (r"service-worker.js", ANYONE),
     (r"account/agents/login|v1/logout", set()),  # they take a challenge, and a personal key
     (r"v1/(calls|requests/batch)", ANY_AGENT),
     (r"v1/hooks/<host>", ANY_AGENT),
