@@ -72,6 +72,8 @@ def begin_work(seconds: float = SLOW_SECONDS) -> None:
                 check_writable()  # psycopg marks it closed if this fails
         if opened.closed or watch.timed_out:
             connection.close()
+    elif connection.vendor == "postgresql":
+        connection.close()  # Django keeps a first one that died before `_set_up` saw it
     watch.seconds = seconds
 
 
