@@ -2,14 +2,17 @@
 
 import statistics
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
 from tests.client.engines import Installation
 from tests.support.programs import Redis, eventually
 from tests.support.server import Service
+
+CAP_MB = 400
 
 
 def percentile(values, share):
@@ -25,6 +28,33 @@ def megabytes(process):
     """The resident memory of a process, and of each that it started."""
     root = psutil.Process(process.pid)
     return [one.memory_info().rss / 2**20 for one in (root, *root.children(recursive=True))]
+
+
+@contextmanager
+def capped(service):
+    """Kills any of the service's processes that passes the cap, as a container would.
+
+    Gives each one's peak in megabytes.
+    """
+    root = psutil.Process(service.processes[0].pid)
+    peaks, is_over = dict.fromkeys([root, *root.children(recursive=True)], 0.0), threading.Event()
+
+    def watch():
+        while not is_over.wait(0.01):
+            for process, peak in peaks.items():
+                with suppress(psutil.NoSuchProcess):
+                    peaks[process] = max(peak, process.memory_info().rss / 2**20)
+                    if peaks[process] > CAP_MB:
+                        process.kill()
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peaks.values()
+    finally:
+        is_over.set()
+        watcher.join()
+        assert max(peaks.values()) <= CAP_MB, f"Killed at the cap: {peaks}"
 
 
 class Bench:

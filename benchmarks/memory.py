@@ -3,24 +3,21 @@
 import asyncio
 import os
 import socket
-import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import get_context
 
 import httpx
-import psutil
 
 from askhuman import wire
 from benchmarks.full_inbox import seed
+from benchmarks.harness import CAP_MB
 from benchmarks.neighbours import Neighbours, Sink
 from tests.support.browser import session_for
 from tests.support.callers import body_of
 from tests.support.programs import eventually
 
-CAP_MB = 400
 _LARGE = "A line of a long log, number 12345.\n" * 5500  # nearly the most that a context may hold
 
 # Copies, since asking so many would take most of the run.
@@ -38,33 +35,6 @@ _EXPIRE = """
 from inbox.models import Request, clock
 Request.objects.filter(conversation="expiring").update(expires_at=clock.now())
 """
-
-
-@contextmanager
-def capped(service):
-    """Kills any of the service's processes that passes the cap, as a container would.
-
-    Gives each one's peak in megabytes.
-    """
-    root = psutil.Process(service.processes[0].pid)
-    peaks, is_over = dict.fromkeys([root, *root.children(recursive=True)], 0.0), threading.Event()
-
-    def watch():
-        while not is_over.wait(0.01):
-            for process, peak in peaks.items():
-                with suppress(psutil.NoSuchProcess):
-                    peaks[process] = max(peak, process.memory_info().rss / 2**20)
-                    if peaks[process] > CAP_MB:
-                        process.kill()
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peaks.values()
-    finally:
-        is_over.set()
-        watcher.join()
-        assert max(peaks.values()) <= CAP_MB, f"Killed at the cap: {peaks}"
 
 
 async def _fetch(port, session, path, slow_seconds):
@@ -191,8 +161,6 @@ def run(bench):
             *(cases.expiring, cases.chat, cases.inbox),
         ):
             title, work = prepare()
-            with capped(service) as peaks:
-                working = background.submit(work)
-                neighbours.measure(title, working.done)
-                working.result()
-            bench.report("  each process's peak", "/".join(f"{one:.0f}" for one in peaks) + " MB")
+            working = background.submit(work)
+            neighbours.measure(title, working.done)
+            working.result()

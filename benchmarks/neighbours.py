@@ -11,7 +11,7 @@ import httpx
 import psutil
 import psycopg
 
-from benchmarks.harness import megabytes, percentile
+from benchmarks.harness import capped, percentile
 from benchmarks.noise import Flood, noisemaker
 from tests.support.callers import body_of
 from tests.support.programs import eventually
@@ -71,8 +71,8 @@ class Neighbours:
         eventually(lambda: self.noisy.try_ask().is_success, 120)
 
     def measure(self, what, is_over, recipient="told", due_after=0):
-        calls, asked_at, failures, peaks = [], {}, [], []
-        with self._timing_new_connections() as connections:
+        calls, asked_at, failures = [], {}, []
+        with capped(self.service) as peaks, self._timing_new_connections() as connections:
             while not is_over() or len(calls) < 2 * _CALLS_BETWEEN_NOTICES:
                 fields = {}
                 if len(calls) % (2 * _CALLS_BETWEEN_NOTICES) == 0:
@@ -85,11 +85,10 @@ class Neighbours:
                     self.quiet.read(request)
                 if fields:
                     failures += self.failed_probes()
-                    peaks.append(megabytes(self.service.processes[0]))
                 time.sleep(_PAUSE_SECONDS)
         eventually(lambda: asked_at.keys() <= self.sink.arrivals.keys(), 60)
         delay = max(self.sink.arrivals[question] - at for question, at in asked_at.items())
-        memory = "/".join(f"{max(one):,.0f}" for one in zip(*peaks, strict=False))
+        memory = "/".join(f"{one:,.0f}" for one in peaks)
         kept, new = (percentile(seconds, 0.99) * 1000 for seconds in (calls, connections))
         self.bench.report(
             what,
