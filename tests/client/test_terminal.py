@@ -48,7 +48,8 @@ def test_prompts_come_one_at_a_time_and_vanish_and_leave_no_thread(engine):
             async with AskHuman() as human:
                 requests = [await human.create(f"In turn {n}?") for n in range(4)]
                 waits = [asyncio.create_task(human.wait(one)) for one in requests]
-                print("got:", [(await one).answer for one in waits[:3]])
+                answers = [(await one).answer for one in waits[:3]]
+                print(f"got: {answers}")  # in one write, since the next prompt comes at once
                 await asyncio.sleep(0.2)
                 waits[3].cancel()
 
