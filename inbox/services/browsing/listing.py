@@ -33,6 +33,7 @@ from inbox.services.browsing.triage import URGENCY_RANKS, Likeness, Tab, Viewer
 
 Narrow = Callable[[RequestQuerySet], RequestQuerySet]
 
+_FEW = 200  # ids that are cheaper to send than to find again
 _RANK = Case(*(When(urgency=name, then=rank) for name, rank in URGENCY_RANKS.items()))
 _SOONEST = (F("expires_at").asc(nulls_last=True), "created_at", "pk")
 # A likeness as one value, so that a list of them is one test. No route's name has a line break.
@@ -91,12 +92,22 @@ def _among(rows: QuerySet[Mark] | QuerySet[Vote]) -> Q:
     return Q(pk__in=rows.values("request")) if rows.exists() else Q()
 
 
+def _open_for(viewer: Viewer) -> RequestQuerySet:
+    """Finding a member's means a walk over all that ever named them, so that is done once."""
+    theirs = viewer.reader.requests().open()
+    if viewer.reader.must_be_named:
+        ids = list(theirs.values_list("pk", flat=True)[: _FEW + 1])
+        if len(ids) <= _FEW:
+            return Request.objects.open().filter(pk__in=ids)
+    return theirs
+
+
 class Inbox:
     """One person's, at one moment."""
 
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
-        self._open = viewer.reader.requests().open()
+        self._open = _open_for(viewer)
         me = viewer.person_id
         snoozed = _among(Mark.objects.filter(person=me, until__gt=clock.now()))
         voted = _among(Vote.objects.filter(person=me, request__settled_at=None))

@@ -66,15 +66,16 @@ def _newest_notifications() -> QuerySet[Request]:
 
 
 def _own_unread(person_ids: Collection[int]) -> QuerySet[Assignment, UUID]:
-    named = Assignment.objects.filter(
-        person__in=person_ids,
+    theirs = Assignment.objects.filter(person__in=person_ids)
+    named = theirs.filter(
         request__kind="notification",
         request__settled_at__gt=clock.now() - _OWN_NOTIFICATIONS_AGE,
     )
     place = Window(RowNumber(), partition_by="person", order_by="-request__settled_at")
-    newest = named.annotate(place=place).filter(place__lte=_OWN_NOTIFICATIONS).values("pk")
+    newest = named.annotate(place=place).filter(place__lte=_OWN_NOTIFICATIONS)
     read = Mark.objects.filter(request=OuterRef("request"), person=OuterRef("person"))
-    return Assignment.objects.filter(~Exists(read), pk__in=newest).values_list("request", flat=True)
+    unread = theirs.filter(~Exists(read), request__in=newest.values("request"))
+    return unread.values_list("request", flat=True)
 
 
 def notification_ids(person_ids: Collection[int]) -> QuerySet[Request, UUID]:

@@ -13,6 +13,7 @@ from askhuman import wire
 from inbox.models import Agent, Assignment, DailyCount, Grant, Message, Person, Request, Role, clock
 from inbox.models.message import MessageQuerySet
 from inbox.models.request import RequestQuerySet
+from inbox.models.sql.lookups import OneOf
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config, Route
@@ -138,7 +139,7 @@ class Reader(NamedTuple):
         if not self.closed_routes:
             return theirs
         is_guest = Exists(named.filter(reason__in=_OFF_ROUTE))
-        return theirs.filter(~Q(route_name__in=self.closed_routes) | is_guest)
+        return theirs.filter(~Q(OneOf("route_name", self.closed_routes)) | is_guest)
 
     def daily_counts(self) -> QuerySet[DailyCount]:
         if self.sees_everything:
@@ -146,7 +147,7 @@ class Reader(NamedTuple):
         named = Q(person=self.person_id)
         for_anyone = Q(assigned=False, person=None)
         theirs = DailyCount.objects.filter(named if self.must_be_named else named | for_anyone)
-        return theirs.exclude(route_name__in=self.closed_routes)
+        return theirs.exclude(OneOf("route_name", self.closed_routes))
 
 
 class Audiences:
