@@ -1,6 +1,6 @@
 """Runs the benchmarks: `make bench`, or `make bench ARGS="load --small"`.
 
-A benchmark is a module or a package in this folder with a function `run(bench)`.
+A benchmark is a module or a package under this folder with a function `run(bench)`.
 """
 
 import importlib
@@ -10,15 +10,21 @@ import resource
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks.harness import Bench
+from benchmarks.support.harness import Bench
 from tests.support.programs import Postgres
 
 
-def main():
+def _modules():
+    """The name of each benchmark, and the name by which it is imported."""
     folder = Path(__file__).parent
-    files = {file.stem: file for file in folder.glob("[a-z]*.py")}
-    files |= {file.parent.name: file for file in folder.glob("*/__init__.py")}
-    known = sorted(name for name, file in files.items() if "\ndef run(bench" in file.read_text())
+    for file in folder.rglob("*.py"):
+        if "\ndef run(bench" in file.read_text():
+            path = file.parent if file.stem == "__init__" else file.with_suffix("")
+            yield path.name, ".".join(path.relative_to(folder.parent).parts)
+
+
+def main():
+    known = dict(sorted(_modules()))
     parser = ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--small", action="store_true", help="tiny sizes, to see that it runs")
@@ -34,7 +40,7 @@ def main():
         for name in options.names or known:
             bench = Bench(postgres, small=options.small, against=options.against)
             bench.heading(name)
-            importlib.import_module(f"benchmarks.{name}").run(bench)
+            importlib.import_module(known[name]).run(bench)
 
 
 if __name__ == "__main__":

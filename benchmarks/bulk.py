@@ -10,7 +10,7 @@ import httpx
 import psutil
 import uvloop
 
-from benchmarks import driver, products
+from benchmarks.support import driver, products
 from tests.support.browser import session_for
 
 

@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from askhuman import AskHuman, SyncAskHuman
-from benchmarks.harness import spread
+from benchmarks.support.harness import spread
 from tests.client.engines import Installation
 from tests.support.node import agent_environment
 from tests.support.programs import eventually

@@ -6,9 +6,9 @@ import uuid
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-from benchmarks import driver
-from benchmarks.driver import Connection
-from benchmarks.harness import spread
+from benchmarks.support import driver
+from benchmarks.support.driver import Connection
+from benchmarks.support.harness import spread
 
 
 async def rpc(connection, key, method, **params):

@@ -8,8 +8,8 @@ from statistics import median
 
 import uvloop
 
-from benchmarks import driver, products
-from benchmarks.harness import megabytes, spread
+from benchmarks.support import driver, products
+from benchmarks.support.harness import megabytes, spread
 from tests.support.sinks import MailSink
 
 DBOS = "DBOS 3.9, in process"

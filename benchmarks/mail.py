@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import spread
+from benchmarks.support.harness import spread
 from tests.mail.programs import ANA, reply_to
 from tests.support.dovecot import Dovecot, write_certificate
 from tests.support.programs import eventually

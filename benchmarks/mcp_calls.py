@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from benchmarks import driver
-from benchmarks.harness import spread
+from benchmarks.support import driver
+from benchmarks.support.harness import spread
 
 STATELESS = "2026-07-28"
 HANDSHAKE = "2025-11-25"

@@ -11,9 +11,9 @@ from multiprocessing import get_context
 import httpx
 
 from askhuman import wire
-from benchmarks.full_inbox import seed
-from benchmarks.harness import CAP_MB
 from benchmarks.neighbours import Neighbours, Sink
+from benchmarks.pages.full_inbox import seed
+from benchmarks.support.harness import CAP_MB
 from tests.support.browser import session_for
 from tests.support.callers import body_of
 from tests.support.programs import eventually

@@ -11,8 +11,8 @@ import httpx
 import psutil
 import psycopg
 
-from benchmarks.harness import capped, percentile
-from benchmarks.noise import Flood, noisemaker
+from benchmarks.support.harness import capped, percentile
+from benchmarks.support.noise import Flood, noisemaker
 from tests.support.callers import body_of
 from tests.support.programs import eventually
 from tests.support.sinks import HttpSink

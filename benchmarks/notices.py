@@ -5,8 +5,8 @@ from statistics import median
 
 import uvloop
 
-from benchmarks import driver, products
-from benchmarks.harness import spread
+from benchmarks.support import driver, products
+from benchmarks.support.harness import spread
 from tests.support.programs import eventually
 from tests.support.sinks import HttpSink
 

@@ -4,8 +4,8 @@ import signal
 
 import uvloop
 
-from benchmarks import driver, products
-from benchmarks.harness import spread
+from benchmarks.support import driver, products
+from benchmarks.support.harness import spread
 from tests.support.programs import Redis
 
 

@@ -14,7 +14,7 @@ from statistics import median
 import psutil
 import uvloop
 
-from benchmarks import driver, products
+from benchmarks.support import driver, products
 from tests.support.server import ASKHUMAN, ROOT, clean_environment
 
 _STORES = {"PostgreSQL, Redis and a worker": True, "One process, SQLite": False}

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from benchmarks.harness import spread
+from benchmarks.support.harness import spread
 from tests.support.node import agent_environment, node_command
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.driver import QUESTION
+from benchmarks.support.driver import QUESTION
 from tests.support.callers import Agent
 from tests.support.dovecot import write_certificate
 from tests.support.programs import eventually

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from askhuman import AskHuman, SyncAskHuman
 from benchmarks import conversations, hooks, mcp_calls
-from benchmarks.driver import Connection
 from benchmarks.sizes.cases import QUESTIONS, Case, arguments, prose, question
+from benchmarks.support.driver import Connection
 from tests.gateway import rig
 from tests.support.node import node_command
 from tests.support.server import ASKHUMAN
@@ -89,7 +89,7 @@ def _async_client(site, size):
 
 
 def _typescript(site, size):
-    command = node_command(Path(__file__).parent.with_name("sizes.mts"))
+    command = node_command(Path(__file__).with_name("client.mts"))
     environment = rig.variables_of(site.service, site.agent)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment, **pipes) as node:

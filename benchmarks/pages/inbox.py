@@ -14,8 +14,8 @@ import psutil
 import psycopg
 from websockets.asyncio.client import connect
 
-from benchmarks import driver
-from benchmarks.harness import spread
+from benchmarks.support import driver
+from benchmarks.support.harness import spread
 from tests.support.browser import session_for
 
 _SECONDS_APART = 30

@@ -7,7 +7,7 @@ import time
 import httpx
 import psycopg
 
-from benchmarks.harness import megabytes
+from benchmarks.support.harness import megabytes
 from tests.support.browser import session_for
 from tests.support.server import ROOT
 

@@ -1,6 +1,6 @@
 """DBOS under the driver's loads. It is a library, so they run inside this, its own process.
 
-python -m benchmarks.dbos_agent DATABASE_URL LOAD OPTIONS_AS_JSON
+python -m benchmarks.support.dbos_agent DATABASE_URL LOAD OPTIONS_AS_JSON
 """
 
 import asyncio
@@ -11,7 +11,7 @@ import sys
 import uvloop
 from dbos import DBOS
 
-from benchmarks import driver
+from benchmarks.support import driver
 
 _resumed = {}
 

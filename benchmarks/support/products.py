@@ -11,7 +11,7 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.driver import CONTEXT, QUESTION, Failed
+from benchmarks.support.driver import CONTEXT, QUESTION, Failed
 from tests.support.programs import eventually, free_port, is_listening
 from tests.support.server import ROOT
 
@@ -109,7 +109,7 @@ class Dbos:
     def run(self, load, **options):
         python = _programs_of("dbos", _DBOS) / "python"
         arguments = (self._postgres.new_database(), load.__name__, json.dumps(options))
-        command = [python, "-m", "benchmarks.dbos_agent", *arguments]
+        command = [python, "-m", "benchmarks.support.dbos_agent", *arguments]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
         if done.returncode:
             raise Failed(done.stderr.strip().rpartition("\n")[2])

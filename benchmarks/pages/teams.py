@@ -8,7 +8,7 @@ import os
 import httpx
 import psycopg
 
-from benchmarks import inbox, settings
+from benchmarks.pages import inbox, settings
 from tests.support.browser import session_for
 
 _TEAM_SIZE = 10

@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack
 import httpx
 import psutil
 
-from benchmarks.harness import spread
-from benchmarks.inbox import cpu_seconds, open_inbox, until
+from benchmarks.pages.inbox import cpu_seconds, open_inbox, until
+from benchmarks.support.harness import spread
 from tests.support.browser import session_for
 
 ROLES = ("admin", "responder", "member")
