@@ -124,7 +124,7 @@ class Relay:
                 is_listening = message is not None and message.get("method") == messages.LISTEN
                 if got.ok and (got.content_type == EVENTS or is_listening):
                     await self._host.event(b"", got.content_type)
-                    async for chunk in upstream.stream(got):
+                    async for chunk in upstream.stream(self._settings, got):
                         await self._host.event(chunk)
                     return await self._host.end()
                 return await self._pass_body(got, request_id)
@@ -145,7 +145,7 @@ class Relay:
         for name in ("allow", "retry-after"):
             if name in got.headers:
                 self._host.headers[name] = got.headers[name]
-        body = [part async for part in upstream.parts(got)]
+        body = [part async for part in upstream.parts(self._settings, got)]
         if body and "jsonrpc" in (body[0].message or {}):
             await self._host.end(got.status, body[0].raw)
         elif got.ok and request_id is None:
@@ -183,7 +183,7 @@ class Relay:
             headers |= messages.routing_headers(message, admitted.tool)
         patience, can_resume = self._settings.timeout_seconds, False
         async with upstream.exchange(self._settings, "POST", headers, message, patience) as got:
-            async for part in upstream.parts(got, patience):
+            async for part in upstream.parts(self._settings, got, patience):
                 can_resume = can_resume or bool(part.event_id)
                 if self._host.is_done:
                     continue  # read to the end, so that the connection can be used again
@@ -220,7 +220,7 @@ class Relay:
         headers |= {name: self._headers[name] for name in kept if name in self._headers}
         async with upstream.exchange(self._settings, "POST", headers, request) as got:
             self._status = got.status
-            async for part in upstream.parts(got):
+            async for part in upstream.parts(self._settings, got):
                 if part.message and messages.is_reply_to(part.message, request):
                     return part.message
             if got.status == 404 and _SESSION in headers:  # the host will begin a new session

@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 
 from adapters import network
 from askhuman.gateway.messages import UpstreamFailed
-from askhuman.text import MASK, is_secret_name
+from askhuman.text import MASK
 from askhuman.wire import JsonObject
 from inbox.services.configuration import upstreams
 from inbox.services.configuration.upstreams import Upstream
@@ -24,7 +24,6 @@ _CONNECT_SECONDS = 10
 # Shorter than servers keep an idle connection: a call that meets its end cannot be repeated.
 _IDLE_SECONDS = 2
 _MOST_BYTES = 64 * 1024**2
-_SHORTEST_SECRET = 12  # a shorter one could be in a result by chance
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 # A server on the transport of 2024 opens with its own address, which may hold the secret.
 _ENDPOINT_EVENT = re.compile(rb"^event: ?endpoint\r?$", re.MULTILINE)
@@ -92,13 +91,19 @@ def _check(status: int) -> None:
         raise UpstreamFailed("has moved, so an admin must correct its URL", was_sent=False)
 
 
-def _without_credentials(raw: bytearray, response: aiohttp.ClientResponse) -> bytes:
+def masked(raw: bytes, secrets: list[bytes]) -> bytes:
     """A server's error, or a tool that echoes its request, may quote what only we may know."""
-    for name, value in response.request_info.headers.items():
-        secret = value.rpartition(" ")[2]  # without a scheme, such as Bearer
-        if len(secret) >= _SHORTEST_SECRET and is_secret_name(name) and secret.encode() in raw:
-            raw = raw.replace(secret.encode(), MASK.encode())
-    return bytes(raw)
+    for secret in secrets:
+        raw = raw.replace(secret, MASK.encode())
+    return raw
+
+
+def split_off_unfinished(raw: bytes, secrets: list[bytes]) -> tuple[bytes, bytes]:
+    """What can be passed on, and the end that the next chunk may make a secret of."""
+    raw = masked(raw, secrets)
+    begun = (size for one in secrets for size in range(len(one)) if raw.endswith(one[:size]))
+    cut = len(raw) - max(begun, default=0)
+    return raw[:cut], raw[cut:]
 
 
 def _parsed(text: bytes) -> JsonObject | None:
@@ -130,20 +135,20 @@ class Part:
 
 
 async def parts(
-    response: aiohttp.ClientResponse, patience: float | None = None
+    upstream: Upstream, response: aiohttp.ClientResponse, patience: float | None = None
 ) -> AsyncIterator[Part]:
     """In time linear in their size. A body that is not JSON gives a part with no message.
 
     A server goes on sending keep-alives while its tool hangs, so those count as silence.
     """
     is_stream = response.content_type == EVENTS
-    unread = bytearray()
+    secrets, unread = upstreams.secrets_of(upstream), bytearray()
     heard_at, asked_host = time.monotonic(), False
     async for chunk in response.content.iter_any():
         searched = max(len(unread) - 2, 0)
         unread += chunk
         while is_stream and (end := _BLANK_LINE.search(unread, searched)):
-            part = Part.from_event(_without_credentials(unread[: end.end()], response))
+            part = Part.from_event(masked(bytes(unread[: end.end()]), secrets))
             yield part
             if part.message:
                 # Then it may be waiting for the host's user.
@@ -155,17 +160,20 @@ async def parts(
         if len(unread) > _MOST_BYTES:
             raise UpstreamFailed(f"sent a message of over {_MOST_BYTES >> 20} MB")
     if not is_stream:
-        body = _without_credentials(unread, response)
+        body = masked(bytes(unread), secrets)
         yield Part(body, _parsed(body))
 
 
-async def stream(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+async def stream(upstream: Upstream, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """A body that may never end, as a host may see it."""
     if response.content_type != EVENTS:
+        secrets, held = upstreams.secrets_of(upstream), b""
         async for chunk in response.content.iter_any():
-            yield chunk
+            ready, held = split_off_unfinished(held + chunk, secrets)
+            yield ready
+        yield held
         return
-    async for part in parts(response):
+    async for part in parts(upstream, response):
         if _ENDPOINT_EVENT.search(part.raw):
             return
         yield part.raw

@@ -4,14 +4,17 @@ import ipaddress
 import json
 import os
 import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
 from askhuman import wire
-from askhuman.text import MASK
+from askhuman.text import MASK, is_secret_name
 from inbox.models import Agent, Role
 from inbox.models import gateway as tables
 from inbox.services.common import vault
@@ -23,6 +26,9 @@ _SECRET_FIELDS = {"url", "headers"}
 _OWN_HEADERS = ("host", "accept", "connection", "transfer-encoding", "last-event-id")
 _PRIVATE_DOMAINS = (".internal", ".local", ".svc", ".localhost")
 _PLAIN_PATH = re.compile(r"(/[a-z][a-z_.-]{0,18}\d?)*/?")
+# Such as an account's number or a tool's name, which results must be able to hold.
+_PLAIN_VALUE = re.compile(r"\d{1,19}|[a-z]{1,15}([_.,/ -]+[a-z]{1,15})*")
+_SHORTEST_SECRET = 12  # a shorter one could be in a result by chance
 
 
 def _name(value: str) -> str:
@@ -151,6 +157,42 @@ def _resolved(value: str) -> str:
     if (variable := value.removeprefix(_ENV)) not in os.environ:
         raise Unavailable(f"This server is not set up: the variable {variable} is not set.")
     return os.environ[variable].strip()
+
+
+def secrets_of(upstream: Upstream) -> list[bytes]:
+    """What no agent may see, in each way that the server may quote it. The longest come first."""
+    spellings = set()
+    for secret in _secrets(*destination(upstream)):
+        for text in {secret, unquote(secret), unquote_plus(secret)}:
+            if len(text) >= _SHORTEST_SECRET:
+                in_json = json.dumps(text)[1:-1]
+                spellings |= {text, quote(text, safe=""), in_json, in_json.replace("/", "\\/")}
+    return sorted((one.encode() for one in spellings), key=len, reverse=True)
+
+
+def _secrets(url: str, headers: dict[str, str]) -> Iterator[str]:
+    parts = urlsplit(url)
+    yield from (one for one in parts.path.split("/") if not _PLAIN_PATH.fullmatch(f"/{one}"))
+    for parameter in parts.query.split("&"):
+        name, _, value = parameter.partition("=")
+        yield from _secrets_in(name, value if value.strip("=") else parameter)
+    if parts.username is not None:  # it is sent as this header
+        pair = unquote(f"{parts.username}:{parts.password or ''}")
+        yield from _secrets_in("authorization", f"Basic {b64encode(pair.encode()).decode()}")
+    for name, value in headers.items():
+        yield from _secrets_in(name, value)
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    if _PLAIN_VALUE.fullmatch(value) and not is_secret_name(name):
+        return
+    scheme, _, credential = value.partition(" ")
+    yield credential if scheme.isalpha() and credential and " " not in credential else value
+    yield from re.split(r'[ ;="]', value)  # a cookie, for one, is quoted without the others
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = b64decode(credential).decode().partition(":")
+            yield password if len(password) >= _SHORTEST_SECRET else user
 
 
 def read_rows(rows: QuerySet[tables.Upstream]) -> dict[str, Upstream]:
