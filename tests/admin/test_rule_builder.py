@@ -51,6 +51,17 @@ def test_words_become_a_rule_and_read_back_the_same(boss, new_rule):
     assert config.revision() == revision
 
 
+@pytest.mark.parametrize("change", [{}, {"action": "ref*"}])
+def test_a_rule_keeps_its_budget_through_a_rename_and_an_edit(boss, new_rule, agent, change):
+    new_rule(("amount", "maximum", "50"), count="1", per_seconds="1 day")
+    assert agent.ask_to_run("refund", {"amount": 1})["status"] == "answered"
+
+    boss.open("/settings/rules/edit?name=r").submit(name="small", **change)
+
+    assert list(config.current().rules_by_name) == ["small"]
+    assert agent.ask_to_run("refund", {"amount": 1})["status"] == "pending"
+
+
 @pytest.mark.parametrize(
     ("sentence", "field", "advice"),
     [

@@ -5,8 +5,10 @@ from contextlib import closing
 import pytest
 from django.db import connection
 
-from inbox.services.configuration import config
+from inbox.models import Agent
+from inbox.services.configuration import config, rules
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.intake import budgets
 from inbox.services.reports import evidence
 from tests.support.callers import body_of
 
@@ -82,6 +84,50 @@ def test_past_its_limit_later_rules_decide_edits_too(limit, agent, admin):
     request = agent.ask_to_run("refund", {"amount": 90}, editable=True)
 
     assert admin.try_answer(request, approved=True, arguments={"amount": 1}).status_code == 403
+
+
+ONCE = {**SMALL, "limit": {"per_seconds": 1000, "count": 1}}
+LONGER = {"per_seconds": 2000, "count": 1}
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("change", [{}, {"limit": LONGER}])
+def test_a_renamed_rule_keeps_each_agents_budget(admin, agent, new_agent, change):
+    tips = {**ONCE, "name": "tips:small", "action": "tip"}
+    admin.configure(rules=[ONCE, tips])
+    assert passes(agent, 1)
+    assert agent.ask_to_run("tip", {"amount": 1})["response"]
+
+    for name in ("refunds: 100%", "small"):
+        admin.configure(rules=[tips, {**ONCE, **change, "name": name}])
+        assert not passes(agent, 1)
+
+    assert not agent.ask_to_run("tip", {"amount": 1})["response"]
+    assert passes(new_agent("other"), 1)
+
+
+def test_rules_that_differ_only_in_their_limits_are_renamed_together(admin, agent):
+    admin.configure(rules=[ONCE, {**ONCE, "name": "more", "limit": LONGER}])
+    assert passes(agent, 1)
+    admin.configure(rules=[{**ONCE, "name": "a"}, {**ONCE, "name": "b", "limit": LONGER}])
+    assert [passes(agent, 1), passes(agent, 1)] == [True, False]
+
+
+def test_another_rule_in_its_place_has_a_budget_of_its_own(admin, agent):
+    admin.configure(rules=[ONCE])
+    assert passes(agent, 1)
+    admin.configure(rules=[{**ONCE, "name": "other", "action": "ref*"}])
+    assert passes(agent, 1)
+
+
+def test_a_call_that_a_rename_overtakes_gets_no_new_budget(admin, agent):
+    admin.configure(rules=[ONCE])
+    assert passes(agent, 1)
+    before, asker = config.current().rules, Agent.objects.get(name=agent.name)
+    verdict = rules.decide(before, agent.name, "refund", {"amount": 1})
+    admin.configure(rules=[{**ONCE, "name": "new"}])
+
+    assert budgets.decide_and_spend(before, asker, "refund", {"amount": 1}, verdict).rule is None
 
 
 @pytest.mark.both_stores

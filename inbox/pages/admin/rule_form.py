@@ -12,7 +12,7 @@ from inbox.pages.admin.condition_words import Sentence
 from inbox.pages.admin.editing import Draft, PartForm
 from inbox.pages.admin.fields import DurationField, JsonObjectField
 from inbox.services.common.errors import Refusal
-from inbox.services.configuration import config, config_checks
+from inbox.services.configuration import config, config_checks, renaming
 from inbox.services.configuration.config_schema import Cost, Rule, Sensitivity
 from inbox.services.reports import evidence
 from inbox.services.schemas.errors import InvalidField
@@ -228,6 +228,8 @@ class RuleForm(PartForm):
         if any(rule.name == self.cleaned_data["name"] for rule in others):
             raise InvalidField((*self.path, "name"), "Another rule has this name.")
         draft["rules"] = [*others[:index], self._rule(), *others[index:]]
+        if self.rule_name:  # a save cannot tell a rename that comes with other changes
+            renaming.move_budgets(self.rule_name, self.cleaned_data["name"])
 
     def remove(self, draft: Draft) -> None:
         draft["rules"] = [rule for rule in draft["rules"] if rule.name != self.rule_name]

@@ -20,6 +20,7 @@ from inbox.services.configuration import (
     config_checks,
     config_json,
     differences,
+    renaming,
     sso_settings,
     storage,
 )
@@ -144,6 +145,8 @@ def save(
         if "sso" in difference.others:
             sso_settings.write(config, saved.config.sso, actor=actor, on_host=on_host)
         storage.write(saved, config, difference)
+        if difference.rules.removed:
+            renaming.follow_rules(saved.config, config)
         before, after = config_json.both_sides(saved.config, config, difference)
         audit.record(EventType.CONFIG_CHANGED, actor, before=before, after=after)
         events.announce("access")

@@ -4,7 +4,7 @@ from typing import Any
 
 from inbox.models import Agent, Budget, clock
 from inbox.models.sql import prepared
-from inbox.services.configuration import limits, rules
+from inbox.services.configuration import config, limits, rules
 from inbox.services.configuration.config_schema import Rule
 
 _stored = prepared.Lookup(Budget.objects.all)
@@ -22,10 +22,12 @@ def decide_and_spend(
 
 def _spend(rule: Rule, agent: Agent, arguments: dict[str, Any]) -> bool:
     assert rule.limit
-    key = f"{agent.pk}:{rule.name}"
+    key = Budget.key_for(agent.pk, rule.name)
     while True:
         budget = _stored(key)
         if budget is None:
+            if rule.name not in config.current().rules_by_name:
+                return False  # renamed since this call was judged, and its budget went with it
             Budget.objects.bulk_create([Budget(key)], ignore_conflicts=True)
             continue
         uses = limits.with_use(rule.limit, budget.uses, arguments, clock.now().timestamp())
