@@ -71,8 +71,9 @@ export class AskHuman {
   ): Promise<Answer<Data>> {
     const { waitTimeout, ...fields } = asked(question, options);
     deadlineIn(waitTimeout); // refused before anyone is asked
-    const { form, signal } = fields;
-    return this.wait(await this.create(fields), { waitTimeout, form, signal });
+    const { form, signal, traceparent, tracestate } = fields;
+    const waiting = { waitTimeout, form, signal, traceparent, tracestate };
+    return this.wait(await this.create(fields), waiting);
   }
 
   /** Asks what was meant. */
@@ -125,7 +126,7 @@ export class AskHuman {
   /** The answer. Throws `HumanTimeout` or `HumanCancelled`; giving up leaves the request open. */
   wait<Data = unknown>(
     id: string | Request,
-    options: WaitOptions & FormOptions<Data> = {},
+    options: WaitOptions & TraceOptions & FormOptions<Data> = {},
   ): Promise<Answer<Data>> {
     return wait(this.transport, id, options);
   }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { AskHuman, handleTool } from "askhuman";
 import { z } from "zod";
-import { answer, answering, human, newName, opened, requestsIn } from "./support.js";
+import { answer, answering, human, newName, opened, proxy, requestsIn } from "./support.js";
 
 const Window = z
   .object({
@@ -29,6 +29,27 @@ test("a form that Zod refuses comes back, and a replay asks nobody", async () =>
     assert.deepEqual((await asking).data, { ...data, end: 9 });
     assert.equal((await ask()).request_id, again.id);
   }
+});
+
+test("a correction stays in the trace", async (t) => {
+  const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+  const { client, calls } = await proxy(t);
+  const fields = { traceparent, tracestate: "a=1", conversation: newName() };
+  const [bad, good] = [1, 9].map((end) => ({ start: 5, end, notify: true }));
+  const corrected = async (reply: (entered: unknown) => object, asking: Promise<unknown>) => {
+    await answer(await opened(fields.conversation), reply(bad));
+    await answering(fields.conversation, reply(good), asking);
+  };
+  await corrected((data) => ({ data }), client.ask("When?", { ...fields, form: Window }));
+  await corrected(
+    (edit) => ({ approved: true, arguments: edit }),
+    client.authorize("stop", { start: 1, end: 2 }, { ...fields, editable: true, schema: Window }),
+  );
+  const asks = calls.filter(({ method, url }) => method === "POST" && url?.endsWith("/requests"));
+  assert.deepEqual(
+    asks.map(({ headers }) => [headers.traceparent, headers.tracestate]),
+    Array(4).fill([traceparent, "a=1"]),
+  );
 });
 
 test("the answer has the form's type and defaults", async () => {

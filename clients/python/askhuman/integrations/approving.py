@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from askhuman import tracing
 from askhuman.errors import AskHumanError
 from askhuman.operations import calls, schemas, shutdown
 from askhuman.operations.asker import Asker, approval_of
@@ -83,7 +84,8 @@ def ask_all(
             outcomes.append((yield from _or_error(question, asker.ask(question))))
         for index, asked in enumerate(outcomes):
             if isinstance(asked, Request):
-                waiting = asker.outcome(asked, checks[index] if checks else None)
+                check = checks[index] if checks else None
+                waiting = asker.outcome(asked, check, tracing.read(questions[index]))
                 outcomes[index] = yield from _or_error(questions[index], waiting)
         return outcomes
 

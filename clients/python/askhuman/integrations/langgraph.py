@@ -9,7 +9,7 @@ from langgraph.errors import is_invalid_resume
 from langgraph.types import Command, interrupt
 from pydantic import ValidationError
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.client import Client
 from askhuman.errors import AskHumanError, HumanRejected
 from askhuman.integrations.graphs import interrupts, replays
@@ -48,7 +48,7 @@ def _paused(question: JsonObject, check: corrections.Check | None) -> Request:
     first = request = pause(question)
     tries = 1
     while problems := corrections.problems_with(request, check):
-        again = corrections.question_again(request, problems, tries)
+        again = corrections.question_again(request, problems, tries, tracing.read(question))
         request = corrections.after(first, pause(again))
         tries += 1
     return request

@@ -25,7 +25,7 @@ from pydantic_ai.capabilities import (
 )
 from pydantic_core import to_jsonable_python
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.client import Client
 from askhuman.errors import AskHumanError
 from askhuman.integrations import approving
@@ -177,7 +177,8 @@ class HumanInTheLoop(AbstractCapability[Any]):
         refused = yield from calls.get(self._session, approval["request_id"])
         approval["notice"] = None
         try:
-            question = corrections.question_again(refused, problems, approval["tries"])
+            trace = tracing.read(self._fields)
+            question = corrections.question_again(refused, problems, approval["tries"], trace)
             request = yield from asker.ask(question)
         except AskHumanError as error:
             if not approving.is_about_the_call(error):

@@ -9,6 +9,7 @@ from typing import Any
 from askhuman.errors import AskHumanError
 from askhuman.operations import calls, corrections, schemas, shutdown
 from askhuman.operations.corrections import Check
+from askhuman.tracing import Trace
 from askhuman.transport.exchange import deadline_in, send
 from askhuman.transport.session import Session
 from askhuman.transport.steps import Call, Steps, T
@@ -83,12 +84,14 @@ class Asker:
         self._open.add(request.id)
         return request
 
-    def outcome(self, asked: str | Request, check: Check | None = None) -> Steps[Request]:
+    def outcome(
+        self, asked: str | Request, check: Check | None = None, trace: Trace | None = None
+    ) -> Steps[Request]:
         """As `calls.outcome`, but the person is asked again about what `check` finds wrong."""
         first = request = yield from self._outcome(asked)
         tries = 1
         while problems := corrections.problems_with(request, check):
-            again = yield from self.ask(corrections.question_again(request, problems, tries))
+            again = yield from self.ask(corrections.question_again(request, problems, tries, trace))
             request = corrections.after(first, (yield from self._outcome(again)))
             tries += 1
         return request

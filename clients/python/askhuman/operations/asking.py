@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from pydantic import BaseModel, ValidationError
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.errors import AskHumanError, HumanCancelled, HumanRejected, HumanTimeout
 from askhuman.operations import calls, corrections, schemas
 from askhuman.operations.asker import Asker, approval_of
@@ -29,14 +29,17 @@ def wait(
     *,
     wait_timeout: float | None = None,
     form: type[BaseModel] | None = None,
+    traceparent: str | None = None,
+    tracestate: str | None = None,
 ) -> Steps[Answer]:
     """The answer. Raises HumanTimeout or HumanCancelled; giving up leaves the request open.
 
-    An answer that `form` refuses goes back to the person, as a new request.
+    An answer that `form` refuses goes back to the person, as a new request in this trace.
     """
     check = corrections.check_by(form) if form else None
+    trace = tracing.read({"traceparent": traceparent, "tracestate": tracestate})
     try:
-        request = yield from Asker(session, wait_timeout).outcome(request_id, check)
+        request = yield from Asker(session, wait_timeout).outcome(request_id, check, trace)
     except Unavailable as error:
         if error.request_id:
             raise
@@ -88,7 +91,8 @@ def ask(
     deadline_in(wait_timeout)  # refused before anyone is asked
     request = yield from calls.create(session, question, **fields)
     form = schemas.model_in(fields.get("form"))
-    return (yield from wait(session, request, wait_timeout=wait_timeout, form=form))
+    trace = tracing.read(fields) or {}
+    return (yield from wait(session, request, wait_timeout=wait_timeout, form=form, **trace))
 
 
 def clarify(
@@ -187,7 +191,7 @@ def spent_approval(
 
     def answered() -> Steps[Answer]:
         request = yield from asker.ask(question)
-        return answer_of((yield from asker.outcome(request, check)))
+        return answer_of((yield from asker.outcome(request, check, tracing.read(question))))
 
     answer = yield from asker.withdrawing_on_failure(answered()) if key is None else answered()
     yield from _reported(session, answer)

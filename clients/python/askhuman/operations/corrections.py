@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from askhuman import wire
 from askhuman.errors import AskHumanError
 from askhuman.text import is_secret_name
+from askhuman.tracing import Trace
 from askhuman.wire import JsonObject, Request
 
 MAX_TRIES = 5
@@ -78,10 +79,13 @@ def after(first: Request, latest: Request) -> Request:
     return latest.model_copy(update={"response": answer.model_copy(update={"edited": edited})})
 
 
-def question_again(request: Request, problems: Sequence[Problem], tries: int) -> JsonObject:
+def question_again(
+    request: Request, problems: Sequence[Problem], tries: int, trace: Trace | None
+) -> JsonObject:
     """The same question, with what the person entered and what is wrong with it.
 
-    It depends only on the request and the problems, so a restarted agent asks nobody twice.
+    Its key depends only on the request and the problems, so a restarted agent asks nobody twice.
+    `trace` is the first question's, which the service does not give back.
     Raises AskHumanError once asking again is no use.
     """
     answer = request.response
@@ -109,7 +113,7 @@ def question_again(request: Request, problems: Sequence[Problem], tries: int) ->
         left = (request.expires_at - answer.timestamp).total_seconds()
         question["timeout_seconds"] = min(max(round(left), LEAST_SECONDS), request.timeout_seconds)
     digest = hashlib.sha256(wire.canonical([request.id, question]).encode()).hexdigest()
-    return {**question, "idempotency_key": digest}
+    return {**question, **(trace or {}), "idempotency_key": digest}
 
 
 def mismatch(request: Request, problems: Sequence[Problem]) -> AskHumanError:

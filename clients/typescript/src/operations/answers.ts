@@ -3,7 +3,7 @@
 import { HumanTimeout } from "../errors.js";
 import { isJsonSchema, validatorOf } from "../schemas.js";
 import { type Transport, Unavailable } from "../transport.js";
-import type { Answer, FormOptions, Request, WaitOptions } from "../types.js";
+import type { Answer, FormOptions, Request, TraceOptions, WaitOptions } from "../types.js";
 import { Asker } from "./asker.js";
 import { mismatch } from "./corrections.js";
 import { answerOf } from "./waiting.js";
@@ -11,7 +11,7 @@ import { answerOf } from "./waiting.js";
 export async function wait<Data>(
   transport: Transport,
   asked: string | Request,
-  { form, ...options }: WaitOptions & FormOptions<Data>,
+  { form, ...options }: WaitOptions & TraceOptions & FormOptions<Data>,
 ): Promise<Answer<Data>> {
   const validator = validatorOf(form);
   const check = async (data: unknown) => (await validator?.validate(data))?.issues ?? [];

@@ -5,7 +5,7 @@ import { callKey } from "../keys.js";
 import { onStopping } from "../shutdown.js";
 import { deadlineIn, now } from "../time.js";
 import { requestPath, type Transport } from "../transport.js";
-import type { Request, WaitOptions } from "../types.js";
+import type { Request, TraceOptions, WaitOptions } from "../types.js";
 import { after, type Check, problemsWith, questionAgain } from "./corrections.js";
 import { create, type NewRequest } from "./creating.js";
 import { outcome } from "./waiting.js";
@@ -20,20 +20,24 @@ export class Asker {
   readonly #transport: Transport;
   readonly #signal: AbortSignal | undefined;
   #timeLeft: number | null | undefined;
+  #trace: TraceOptions; // for corrections, since the service does not give it back
   #open: Request | undefined;
   #unconfirmed: NewRequest | undefined;
 
-  constructor(transport: Transport, { waitTimeout, signal }: WaitOptions) {
+  constructor(transport: Transport, options: WaitOptions & TraceOptions) {
+    const { waitTimeout, signal, traceparent, tracestate } = options;
     deadlineIn(waitTimeout); // refused before anyone is asked
     this.#transport = transport;
     this.#signal = signal;
     this.#timeLeft = waitTimeout;
+    this.#trace = { traceparent, tracestate };
   }
 
   /** A tool whose schema the service refuses is asked about without editing. */
   async ask(given: NewRequest): Promise<Request> {
     const question = this.#threaded(given);
-    const { action, idempotencyKey } = question;
+    const { action, idempotencyKey, traceparent, tracestate } = question;
+    this.#trace = { traceparent, tracestate };
     try {
       return await this.#create(question);
     } catch (error) {
@@ -76,7 +80,8 @@ export class Asker {
     for (let tries = 1; ; tries++) {
       const problems = await problemsWith(request, check);
       if (!problems.length) return request;
-      const again = await this.ask(await questionAgain(request, problems, tries));
+      const question = await questionAgain(request, problems, tries);
+      const again = await this.ask({ ...question, ...this.#trace });
       request = after(first, await this.#outcome(again));
     }
   }

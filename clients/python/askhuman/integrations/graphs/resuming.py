@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Interrupt
 from pydantic import ValidationError
 
-from askhuman import wire
+from askhuman import tracing, wire
 from askhuman.integrations import approving
 from askhuman.integrations.approving import Outcome
 from askhuman.integrations.graphs import interrupts
@@ -70,7 +70,7 @@ class Resumption:
         for index, (pause, part, request) in enumerate(self._forms):
             if _is_about(error, pause, self._values[pause.id]):
                 request = yield from Asker(self._session).outcome(
-                    request, _refusing(request, pause, error)
+                    request, _refusing(request, pause, error), tracing.read(self._fields)
                 )
                 self._forms[index] = pause, part, request
                 self._values[pause.id] = part.value_of(request)
