@@ -28,9 +28,14 @@ _AUTOMATIC_HEADERS = (
 _AUTOMATIC_SUBJECT = re.compile(
     r"\b(auto(matic)?[ -]?(reply|response)|auto:|autosvar|out of (the )?office|abwesen"
     r"|automatische? antw|réponse automatique|respuesta automática|risposta automatica"
-    r"|resposta automática|automatiskt? svar|автоматический ответ|自動応答|自动答复|自动回复)",
+    r"|resposta automática|automatiskt? svar|автоматический ответ|自動応答|自动答复|自动回复"
+    r"|odpowiedź automatyczna|automatická odpově|automaattinen vastaus|automatikus válasz"
+    r"|răspuns automat|otomatik yan|自動回覆|자동 회신)",
     re.IGNORECASE,
 )
+# Gmail puts its owner's own words before the subject, as in "Back in May Re: [agent] ...".
+# A gateway's mark looks the same, and would refuse every reply.
+_VACATION_SUBJECT = re.compile(r"(?i:(?!.*(extern|spam|caution|warning))).*[\w.!)] (Re: )+")
 # A gateway's, as in "[EXTERNAL] FW: [agent] ...". Our own tag comes after the last prefix.
 _GATEWAY_TAG = re.compile(r"(\[[^\[\]]{1,40}\] ?){1,3}(?=([\w -]{1,25}[:\uff1a]){1,5} ?\[)")
 # How an out-of-office reply starts, for those that no header marks.
@@ -61,7 +66,8 @@ _TOO_LARGE = "Nothing was recorded, since the reply is too large. Send it again 
 _FORWARDED = "Nothing was recorded, since that was a forward or a copy. Reply to this email alone."
 _SEEMS_AUTOMATIC = (
     "Nothing was recorded, since that reads like an out-of-office reply. "
-    "If it is your answer, start it with other words, or use the link."
+    "If it is your answer, start it with other words and leave the subject as it is, "
+    "or use the link."
 )
 _INTERLEAVED = "Nothing was recorded. Write your answer at the top, above the quoted text."
 
@@ -101,7 +107,7 @@ def is_automatic(headers: Message) -> bool:
     return bool(
         word("Auto-Submitted") not in ("", "no")
         or word("Precedence") in ("bulk", "junk", "list", "auto_reply")
-        or word("Return-Path") == "<>"
+        or ("Return-Path" in headers and word("Return-Path").strip("<> ") in ("", "mailer-daemon"))
         or word("X-Auto-Response-Suppress") == "all"
         or any(name in headers for name in _AUTOMATIC_HEADERS)
         or _AUTOMATIC_SUBJECT.search(_subject(headers).partition("[")[0])
@@ -132,7 +138,7 @@ def reply(headers: Message, raw: bytes | None, settings: EmailSettings) -> Reply
             problem = _INTERLEAVED
         except quoting.Forwarded:
             problem = _FORWARDED
-    if _AWAY.match(text):
+    if _AWAY.match(text) or (bracket and _VACATION_SUBJECT.fullmatch(prefixes)):
         text, problem = "", _SEEMS_AUTOMATIC
     message_id = headers.get("Message-ID", "").strip()
     identity = f"{sender} {message_id or headers.items()}"

@@ -126,6 +126,24 @@ def test_an_out_of_office_reply_with_no_telling_header_is_no_answer(notice, body
     assert (reply.text, "out-of-office" in reply.problem) == ("", True)
 
 
+@pytest.mark.parametrize(
+    ("before", "is_away"),
+    [
+        ("Back on 11 January Re:", True),
+        ("OOO Re: Re:", True),
+        ("Parental leave (until May) Re:", True),
+        ("Re: Re:", False),
+        ("AW: Re:", False),
+        ("[EXT] Re:", False),
+        ("EXTERNAL EMAIL Re:", False),
+        ("*** SPAM *** Re:", False),
+    ],
+)
+def test_gmails_vacation_subject_marks_no_answer(notice, before, is_away):
+    reply = read(reply_to(notice, "Please ask Ben.", Subject=f"{before} {notice['Subject']}"))
+    assert (not reply.text, "out-of-office" in reply.problem) == (is_away, is_away)
+
+
 @pytest.mark.parametrize("after", ["", quoting.OPENING + "\n"])
 def test_a_quoted_line_that_wrapped_is_no_answer(notice, after):
     reply = as_written(notice, f"> the agent's long line ends in\nApprove\n{after}> the rest")
@@ -235,7 +253,18 @@ def test_a_mail_with_several_senders_is_from_nobody(notice, sender):
         ("Auto-Submitted: auto-replied (vacation)", True),
         ("Precedence: bulk", True),
         ("Return-Path: <>", True),
+        ("Return-Path:", True),
+        ("Return-Path: < >", True),
+        ("Return-Path: <MAILER-DAEMON>", True),
+        ("Return-Path: <ana@example.com>", False),
+        ("Precedence: auto_reply", True),
         ("X-Autoreply: yes", True),
+        ("X-Autorespond: Away", True),
+        ("Subject: Out of Office AutoReply: [a] Go?", True),
+        ("Subject: Automatisch antwoord: [a] Go?", True),
+        ("Subject: Odpowiedź automatyczna: [a] Go?", True),
+        ("Subject: Automaattinen vastaus: [a] Go?", True),
+        ("Subject: 자동 회신: [a] Go?", True),
         ("X-Auto-Response-Suppress: All", True),
         ("Subject: =?utf-8?q?R=C3=A9ponse_automatique?= : [a] Go?", True),
         ("Subject: [EXTERNAL] Automatic reply: [a] Go?", True),
