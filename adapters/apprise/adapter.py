@@ -93,11 +93,16 @@ class Apprise(Adapter[AppriseSettings]):
     def send_note(self, note: Note) -> None:
         body = self._body(f"{note.subject}\n\n{note.text}", note.url, note.url_label)
         self._notify(self._opening(note.id, note.url), note.subject, body)
+        if note.type == "test" and self._service.closing_action:
+            self._close(note.id, "The test has ended.")
 
     def rewrite(self, notice: Notice, reference: dict[str, Any]) -> None:
-        if action := self._service.closing_action:
-            plugin = _plugin(self.settings.url, dedup=reference["incident"], action=action)
-            self._notify(plugin, _TITLE, "The request has ended.")
+        if self._service.closing_action:
+            self._close(reference["incident"], "The request has ended.")
+
+    def _close(self, incident: str, why: str) -> None:
+        plugin = _plugin(self.settings.url, dedup=incident, action=self._service.closing_action)
+        self._notify(plugin, _TITLE, why)
 
     def _opening(self, incident: str, link: str | None) -> "NotifyBase":
         options = {}

@@ -7,13 +7,16 @@ import re
 import subprocess
 import threading
 from urllib.parse import parse_qsl, urlsplit
+from uuid import uuid4
 
 import httpx
 import pytest
 import requests
 
 from adapters import content, http
+from adapters.apprise.adapter import Apprise, AppriseSettings
 from adapters.apprise.services import SERVICES
+from adapters.base import Note
 from inbox.services.configuration import config
 from inbox.services.delivery import channels
 from inbox.services.lifecycle import links
@@ -112,6 +115,16 @@ def test_each_request_is_an_incident_that_closes_when_it_ends(scheme, posted, us
     assert second["id"] in texts(posted[1])
     closes = [bool(re.search("(?i)'(resolved?|close)'", str(body))) for body in posted]
     assert closes == [False, False, True]
+
+
+@pytest.mark.parametrize("scheme", [name for name, one in SERVICES.items() if one.closing_action])
+@pytest.mark.parametrize(("kind", "closes"), [("test", [False, True]), ("digest", [False])])
+def test_a_test_closes_its_own_incident(scheme, posted, kind, closes):
+    note = Note(str(uuid4()), kind, "Hello", "It works.", "https://ask.example.com/")
+    Apprise(AppriseSettings(url=URLS[scheme])).send_note(note)
+
+    assert [bool(re.search("(?i)'(resolved?|close)'", str(body))) for body in posted] == closes
+    assert all(note.id in texts(body) for body in posted)
 
 
 @pytest.mark.parametrize(
