@@ -9,7 +9,8 @@ from django.core.management import call_command
 from django.test import Client
 
 from inbox.models import Event, Installation, Key, Person
-from inbox.services.accounts import keys
+from inbox.services.accounts import keys, oauth, owners
+from inbox.services.common.errors import Unauthorized
 from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
 from inbox.services.operations import installation
@@ -224,6 +225,27 @@ def test_requiring_it_closes_every_other_way(provider, admin, person, new_person
     assert is_signed_in(rescued)
     on_host("sso", "optional")
     assert (sign_in().last.url, is_signed_in(by_password)) == ("/second-factor", False)
+
+
+def test_requiring_it_leaves_keys_and_oauth_tokens_until_their_owner_is_disabled(
+    provider, admin, person, new_person, on_host
+):
+    new_person(ADMIN, role="admin")
+    provider.sign_in(ADMIN)
+    agent = owners.personal_agent(person, "Laptop")
+    key = keys.issue(agent.name, actor=person.email)
+    oauth.register("host", "{}")
+    code = oauth.consent(oauth.Ticket(client_id="host"), person, agent)
+    token, _ = oauth.renew(oauth.opened(code, "code"))
+    uses = (lambda: keys.authenticate_agent(key), lambda: oauth.authenticate(token, "/mcp"))
+
+    admin.configure(sso=provider.settings(required=True))
+    assert [use() for use in uses] == [agent, agent]
+
+    on_host("user", "disable", person.email)
+    for use in uses:
+        with pytest.raises(Unauthorized):
+            use()
 
 
 def test_the_settings_page_edits_it(provider, new_person, client):

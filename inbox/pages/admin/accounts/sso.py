@@ -52,7 +52,8 @@ class SsoForm(PartForm):
         label="Require single sign-on",
         required=False,
         help_text="Turns off passwords, sign-in links, passkeys by themselves and token sign-in, "
-        "and ends every session that was made by those. On the server, askhuman user add EMAIL "
+        "and ends every session that was made by those. Personal agents and connected apps go on "
+        "working until their owner is disabled. On the server, askhuman user add EMAIL "
         "still prints a link that works.",
     )
 
