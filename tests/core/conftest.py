@@ -5,6 +5,8 @@ from inbox.models import Person
 from inbox.services.lifecycle import access, answers, reading
 from inbox.services.lifecycle.access import Responder
 
+pytest.register_assert_rewrite("tests.core.promises_checks", "tests.core.promises_history")
+
 
 @pytest.fixture
 def answer_as(installation):
