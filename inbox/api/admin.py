@@ -16,11 +16,12 @@ from inbox.api.parameters import IdPrefix, Limit, QueryText, replies
 from inbox.models import Key, Request
 from inbox.services.accounts import people
 from inbox.services.browsing import search
+from inbox.services.changing import changes
 from inbox.services.common.errors import Refusal
 from inbox.services.configuration import config, config_files
 from inbox.services.configuration.config_schema import Config
 from inbox.services.delivery import advice
-from inbox.services.lifecycle import answers, changes, paging, reading
+from inbox.services.lifecycle import answers, paging, reading
 from inbox.services.lifecycle.access import Responder
 from inbox.services.reports import audit_trail
 from inbox.web import JsonResponse

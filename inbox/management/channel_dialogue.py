@@ -12,10 +12,10 @@ from askhuman.text import MASK, visible
 from inbox.management import base
 from inbox.management.prompts import ask, confirm
 from inbox.services.accounts import people
+from inbox.services.changing import changes
 from inbox.services.configuration import channel_settings, config
 from inbox.services.configuration.config_schema import IDENTIFIER, IDENTIFIER_ADVICE, Channel
 from inbox.services.delivery import channel_fields, channels
-from inbox.services.lifecycle import changes
 from inbox.services.schemas.errors import InvalidField
 
 # By the names that the command takes. An adapter's own choice of name wins over another's type.

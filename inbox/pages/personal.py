@@ -19,9 +19,10 @@ from inbox.pages import reach
 from inbox.pages.admin import editing, fields, listing
 from inbox.pages.guards import SignedInRequest, View, not_auditors
 from inbox.services.accounts import keys, logins, owners, people
+from inbox.services.changing import changes
 from inbox.services.common.errors import Conflict, Forbidden, Invalid, NotFound
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, changes
+from inbox.services.lifecycle import access
 
 
 def _for_people(view: Callable[[SignedInRequest], HttpResponse]) -> View:

@@ -15,10 +15,11 @@ from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import people, ways
 from inbox.services.accounts.hours import DAYS, QuietHours
 from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.changing import changes
 from inbox.services.common.errors import describe
 from inbox.services.configuration import config
 from inbox.services.delivery import channels
-from inbox.services.lifecycle import changes, silence
+from inbox.services.lifecycle import silence
 
 _FIRST_OFFERED = {"days": DAYS, "from": "22:00", "to": "07:00"}
 _DAY_CHOICES = [(str(day), day.capitalize()) for day in DAYS]

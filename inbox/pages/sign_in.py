@@ -16,10 +16,10 @@ from inbox.runtime import events
 from inbox.services.accounts import contacts, people, sessions
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.accounts.sessions import Method
+from inbox.services.changing import changes
 from inbox.services.common.errors import NotFound
 from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
-from inbox.services.lifecycle import changes
 
 
 def _status(form: forms.Form) -> int:

@@ -5,8 +5,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.test import Client
 
+from inbox.services.changing import changes
 from inbox.services.configuration import config
-from inbox.services.lifecycle import changes
 from tests.admin.pages import Controls
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from askhuman.text import MASK
 from inbox.models import Person
-from inbox.services.configuration import config, rules
+from inbox.services.configuration import config
+from inbox.services.configuration.policy import rules
 from tests.support.sinks import WEBHOOK_SECRET
 
 TEXT = '{\n  "routes": {"ops": {"description": "Zürich"}}\n}\n'

@@ -7,7 +7,8 @@ import pytest
 from askhuman.text import MASK
 from inbox.models import Event, Upstream
 from inbox.services.common.errors import Invalid, Unavailable
-from inbox.services.configuration import config, rules, upstream_tools, upstreams
+from inbox.services.configuration import config, upstream_tools, upstreams
+from inbox.services.configuration.policy import rules
 
 CRM = {"url": "https://crm.example.com/s/4711abc/mcp", "headers": {"X-Key": "key-4711"}}
 TOOLS = "/settings/gateway/tools?name=crm"

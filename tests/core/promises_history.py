@@ -8,8 +8,9 @@ from itertools import permutations
 
 from inbox.models import Agent, Grant, Key, Person, Request, clock
 from inbox.services.accounts import keys, owners
+from inbox.services.changing import changes
 from inbox.services.common.errors import Refusal
-from inbox.services.lifecycle import changes, reading
+from inbox.services.lifecycle import reading
 from tests.core import promises_model as model
 from tests.core.promises_checks import Checks
 from tests.core.promises_model import ADMIN, EVERYONE, A, B, C

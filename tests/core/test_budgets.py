@@ -6,8 +6,9 @@ import pytest
 from django.db import connection
 
 from inbox.models import Agent
-from inbox.services.configuration import config, rules
+from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.policy import rules
 from inbox.services.intake import budgets
 from inbox.services.reports import evidence
 from tests.support.callers import body_of

@@ -6,9 +6,10 @@ import pytest
 
 from askhuman import wire
 from inbox.models import Person, Request
+from inbox.services.changing import changes
 from inbox.services.common.errors import Forbidden
 from inbox.services.configuration import config
-from inbox.services.lifecycle import access, answers, changes, links, reading, routing
+from inbox.services.lifecycle import access, answers, links, reading, routing
 from tests.support.vendors.twilio import Twilio
 
 A, B, C = (f"{name}@example.com" for name in "abc")

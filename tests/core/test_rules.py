@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inbox.services.configuration import rules
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.policy import rules
 from tests.support.callers import body_of
 from tests.support.server import ROOT
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 from pydantic import ValidationError
 
-from inbox.services.configuration import shell
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.policy import shell
 from tests.core.test_rules import decide, rule
 from tests.support.programs import find_program
 

@@ -7,8 +7,9 @@ import pytest
 from inbox.models import Agent, Person, clock
 from inbox.services.accounts import keys, owners, people
 from inbox.services.accounts.hours import DAYS
+from inbox.services.changing import changes
 from inbox.services.common.errors import Forbidden
-from inbox.services.lifecycle import access, changes
+from inbox.services.lifecycle import access
 from tests.support import callers
 from tests.support.callers import body_of
 

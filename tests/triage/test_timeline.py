@@ -3,8 +3,9 @@ from uuid import UUID
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.browsing import timeline
+from inbox.services.changing import changes
 from inbox.services.delivery import callbacks
-from inbox.services.lifecycle import changes, presence
+from inbox.services.lifecycle import presence
 
 
 def test_a_failed_notice_is_told_and_only_admins_see_the_providers_words(

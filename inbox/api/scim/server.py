@@ -11,6 +11,7 @@ from inbox.api.scim.schema import provider
 from inbox.api.scim.storage import Directory
 from inbox.models import Key
 from inbox.services.accounts import keys
+from inbox.services.changing import changes
 from inbox.services.common.errors import (
     DATABASE_FAILURES,
     Conflict,
@@ -20,7 +21,6 @@ from inbox.services.common.errors import (
     Unauthorized,
 )
 from inbox.services.configuration import config
-from inbox.services.lifecycle import changes
 
 _service = ScimService(provider)
 

@@ -6,8 +6,9 @@ from django.db import transaction
 
 from inbox.management import base
 from inbox.services.accounts import keys, owners, people
+from inbox.services.changing import changes
 from inbox.services.delivery import callbacks, message_callbacks
-from inbox.services.lifecycle import changes, pausing
+from inbox.services.lifecycle import pausing
 
 
 class Command(base.Command):

@@ -16,11 +16,12 @@ from django.template.defaultfilters import pluralize
 
 from askhuman.text import visible
 from inbox.management import base, channel_dialogue, processes, prompts
+from inbox.services.changing import changes
 from inbox.services.common.errors import Invalid, Refusal, validated
-from inbox.services.configuration import catalog, config, config_files
+from inbox.services.configuration import config, config_files
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.policy import catalog
 from inbox.services.delivery import advice
-from inbox.services.lifecycle import changes
 
 
 def _read(file: str) -> dict[str, Any]:

@@ -20,9 +20,9 @@ from askhuman.engine_state import EngineState
 from inbox.management import base, engine
 from inbox.models import Delivery, clock
 from inbox.runtime import threads
+from inbox.services.changing import changes
 from inbox.services.common.errors import Invalid
 from inbox.services.configuration import channel_settings, config, config_files
-from inbox.services.lifecycle import changes
 
 _CHECK_SECONDS = 0.1
 _LINGER_SECONDS = 2  # so that one command after another finds the engine running

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from inbox.management import base
+from inbox.services.changing import changes
 from inbox.services.common.errors import Conflict
 from inbox.services.configuration import config, sso_settings
-from inbox.services.lifecycle import changes
 
 
 class Command(base.Command):

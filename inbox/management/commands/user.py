@@ -9,10 +9,10 @@ from inbox.management import base
 from inbox.models import Person, Role
 from inbox.services.accounts import people, sessions
 from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.changing import changes
 from inbox.services.common.errors import Conflict, validated
 from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
-from inbox.services.lifecycle import changes
 
 _USUAL_URL = "http://127.0.0.1:8765"
 

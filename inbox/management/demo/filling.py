@@ -13,9 +13,10 @@ from inbox.management.demo import stories
 from inbox.management.demo.files import FILES
 from inbox.models import Person, Request, clock
 from inbox.services.accounts import keys
+from inbox.services.changing import changes
 from inbox.services.configuration import config
 from inbox.services.intake import asking, attachments
-from inbox.services.lifecycle import answers, changes, presence, reading
+from inbox.services.lifecycle import answers, presence, reading
 from inbox.services.lifecycle.access import Responder
 
 _HISTORY_DAYS = 30

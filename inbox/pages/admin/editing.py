@@ -11,9 +11,9 @@ from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
 from inbox.pages.guards import SignedInRequest
+from inbox.services.changing import changes
 from inbox.services.common.errors import Invalid, Refusal, place
 from inbox.services.configuration import config
-from inbox.services.lifecycle import changes
 from inbox.services.schemas.errors import InvalidField
 
 Draft = dict[str, Any]

@@ -18,8 +18,9 @@ from inbox.pages.admin.rule_form import RuleForm
 from inbox.pages.guards import SignedInRequest
 from inbox.services.accounts import keys
 from inbox.services.common.errors import Conflict, NotFound
-from inbox.services.configuration import config, rules
+from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Limit, Rule
+from inbox.services.configuration.policy import rules
 from inbox.services.delivery import advice
 from inbox.services.reports import evidence
 

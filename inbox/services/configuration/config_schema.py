@@ -17,7 +17,7 @@ from pydantic import (
 
 from askhuman import wire
 from inbox.services.accounts.person_schema import Email, PersonEntry
-from inbox.services.configuration import conditions
+from inbox.services.configuration.policy import conditions
 from inbox.services.configuration.route_base import RouteBase
 from inbox.services.configuration.sso_schema import Sso
 from inbox.services.configuration.team_schema import Team

@@ -11,11 +11,11 @@ from askhuman import wire
 from inbox.models import EventType, Person, Role
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
+from inbox.services.changing import changes
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid, validated
 from inbox.services.configuration import config, sso_settings
 from inbox.services.configuration.sso_schema import GOOGLE, RoleName, Sso
-from inbox.services.lifecycle import changes
 
 Claims = dict[str, Any]
 

@@ -14,8 +14,9 @@ from inbox.models.sql import batching, joining, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Invalid, Refusal
-from inbox.services.configuration import config, rules
+from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Config, Route
+from inbox.services.configuration.policy import rules
 from inbox.services.conversations import writing
 from inbox.services.delivery import callbacks
 from inbox.services.intake import attachments, budgets, quotas

@@ -4,8 +4,9 @@ from typing import Any
 
 from inbox.models import Agent, Budget, clock
 from inbox.models.sql import prepared
-from inbox.services.configuration import config, limits, rules
+from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Rule
+from inbox.services.configuration.policy import limits, rules
 
 _stored = prepared.Lookup(Budget.objects.all)
 

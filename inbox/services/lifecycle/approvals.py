@@ -13,7 +13,8 @@ from inbox.models.sql import batching, prepared
 from inbox.runtime import events
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, Forbidden, Invalid
-from inbox.services.configuration import config, rules
+from inbox.services.configuration import config
+from inbox.services.configuration.policy import rules
 from inbox.services.lifecycle import access, grants, pausing, reading, route_copy
 from inbox.services.lifecycle.access import Limits
 from inbox.services.schemas import json_schemas

@@ -18,8 +18,9 @@ from inbox.models import Assignment, Event, EventType, Grant, Person, Request, R
 from inbox.models.request import RequestQuerySet
 from inbox.services.common import audit
 from inbox.services.common.errors import Forbidden, Invalid, NotFound
-from inbox.services.configuration import config, revisions, rules
+from inbox.services.configuration import config, revisions
 from inbox.services.configuration.config_schema import Config, Rule
+from inbox.services.configuration.policy import rules
 from inbox.services.lifecycle import access, route_copy
 from inbox.services.lifecycle.access import Responder
 from inbox.services.lifecycle.route_copy import RouteCopy

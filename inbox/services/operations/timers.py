@@ -14,10 +14,10 @@ from inbox.models import Delivery, clock
 from inbox.runtime import threads
 from inbox.services.audit_chain import pushing, sealing
 from inbox.services.browsing import search
+from inbox.services.changing import changes
 from inbox.services.common.errors import DATABASE_FAILURES
 from inbox.services.delivery import calls, listeners, sending
 from inbox.services.intake import attachments
-from inbox.services.lifecycle import changes
 from inbox.services.operations import deadlines, expired_rows, retention, rota_feeds
 from inbox.services.reports import daily_counts
 

@@ -20,8 +20,9 @@ from askhuman.text import mask_secrets
 from inbox.models import Agent, Request, clock
 from inbox.models.request import RequestQuerySet
 from inbox.models.sql import sizes
-from inbox.services.configuration import conditions, config, limits, rules
+from inbox.services.configuration import config
 from inbox.services.configuration.config_schema import Limit, Route, Rule
+from inbox.services.configuration.policy import conditions, limits, rules
 
 DAYS = 30
 MOST_EXAMPLES = 20

@@ -6,7 +6,8 @@ from inbox.models import Person, clock
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import PersonEntry
 from inbox.services.browsing import timeline
-from inbox.services.lifecycle import changes, reading
+from inbox.services.changing import changes
+from inbox.services.lifecycle import reading
 
 A, B, C, MEMBER, AUDITOR = (f"{name}@example.com" for name in ("a", "b", "c", "m", "auditor"))
 PEOPLE = [

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
-from inbox.services.configuration import conditions
-from inbox.services.configuration.conditions import Match
 from inbox.services.configuration.config_schema import Rule, Sensitivity
+from inbox.services.configuration.policy import conditions
+from inbox.services.configuration.policy.conditions import Match
 
 Doubts = dict[str, list[str]]  # for each rule that may apply, the arguments that it cannot read
 

@@ -13,8 +13,8 @@ from inbox.models import Assignment, Delivery, EventType, Person, Request, Role,
 from inbox.models.sql import prepared
 from inbox.runtime import events
 from inbox.services.common import audit
-from inbox.services.configuration import rules
 from inbox.services.configuration.config_schema import Config
+from inbox.services.configuration.policy import rules
 from inbox.services.lifecycle import (
     access,
     approvals,

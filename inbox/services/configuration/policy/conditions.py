@@ -15,7 +15,7 @@ from fractions import Fraction
 from typing import Any
 
 from inbox.services.common.errors import Invalid
-from inbox.services.configuration import shell
+from inbox.services.configuration.policy import shell
 from inbox.services.schemas import json_schemas
 
 _NUMBER_TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {

@@ -3,8 +3,8 @@
 from decimal import Decimal, localcontext
 from typing import Any, TypedDict
 
-from inbox.services.configuration import conditions
 from inbox.services.configuration.config_schema import Limit
+from inbox.services.configuration.policy import conditions
 
 # Calls that come close together are kept as one use, which counts until the last of them is old.
 # So a record stays short, and frees room at most this share of the span late.

@@ -29,22 +29,22 @@ from inbox.models import (
 from inbox.models.sql import sizes
 from inbox.services.accounts import people
 from inbox.services.accounts.person_schema import CHOICES
+from inbox.services.changing import readdressing, rerouting
+from inbox.services.changing.rerouting import Change, Outcome
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict
-from inbox.services.configuration import channel_settings, config, differences, rules
+from inbox.services.configuration import channel_settings, config, differences
 from inbox.services.configuration.config_schema import Config, Rule
+from inbox.services.configuration.policy import rules
 from inbox.services.lifecycle import (
     approvals,
     faults,
     grants,
-    readdressing,
-    rerouting,
     route_copy,
     settling,
     silence,
     subscribers,
 )
-from inbox.services.lifecycle.rerouting import Change, Outcome
 
 _BATCH = 500
 _MOST_NAMES = 5

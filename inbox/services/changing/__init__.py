@@ -1,0 +1,1 @@
+"""What a change to settings or people does to the requests that are open."""

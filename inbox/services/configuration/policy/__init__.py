@@ -1,0 +1,1 @@
+"""Rules: their conditions, their limits, and what they decide."""
