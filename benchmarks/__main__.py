@@ -11,7 +11,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from benchmarks.support.harness import Bench
-from tests.support.programs import Postgres
+from tests.support.migrated import MigratedPostgres
 
 
 def _modules():
@@ -36,7 +36,7 @@ def main():
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    with Postgres(durable=True) as postgres:
+    with MigratedPostgres(durable=True) as postgres:
         for name in options.names or known:
             bench = Bench(postgres, small=options.small, against=options.against)
             bench.heading(name)

@@ -1,7 +1,8 @@
 """Fixtures for every test. `support/selection.py` says which run takes which tests."""
 
 import gc
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
 import pytest
@@ -18,10 +19,12 @@ from inbox.services.common import vault
 from inbox.services.intake import quotas
 from inbox.services.operations import timers
 from tests.support.callers import Admin, Agent
-from tests.support.programs import Postgres, Redis
+from tests.support.migrated import MigratedPostgres
+from tests.support.programs import Redis
 from tests.support.selection import ON_POSTGRES
-from tests.support.server import Service
+from tests.support.server import TEMPLATE, Service
 from tests.support.sinks import HttpSink, MailSink
+from tests.support.write_schema import SCHEMA
 
 pytest_plugins = ["tests.support.browser", "tests.support.selection"]
 
@@ -53,7 +56,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    with MigratedPostgres() as server:
         yield server
 
 
@@ -83,11 +86,20 @@ def django_db_modify_db_settings(request, tmp_path_factory):
     database = settings.DATABASES["default"]
     if ON_POSTGRES:
         database["PORT"] = request.getfixturevalue("postgres").port
+        database["TEST"]["TEMPLATE"] = TEMPLATE
     else:
         database["TEST"]["NAME"] = str(tmp_path_factory.mktemp("store") / "test.sqlite3")
         database["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+        with closing(sqlite3.connect(database["TEST"]["NAME"])) as store:
+            store.executescript(f"BEGIN; {SCHEMA.read_text()} COMMIT;")
     yield
     connections.close_all()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Or Django would throw away the tables that are there, and run every migration."""
+    return True
 
 
 @pytest.fixture

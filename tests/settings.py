@@ -29,4 +29,5 @@ if os.environ.get("TEST_STORE", "sqlite") == "sqlite":
 REDIS_URL = ""
 CELERY_BROKER_URL = "memory://"
 CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+WHITENOISE_AUTOREFRESH = True  # or each new test client would list every static file
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

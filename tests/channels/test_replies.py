@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inbox.models import Key
 from inbox.services.accounts import keys
-from tests.company.test_scim import Provider
+from tests.company.directory import Provider
 from tests.support.vendors.twilio import SHARED_NUMBER
 
 # The identity that a channel's settings allow, and those of the two people below.

@@ -2,8 +2,6 @@
 
 import pytest
 from django.test import Client
-from scim2_client.engines.wsgi import WSGISCIMClient
-from scim2_tester import Status, check_server
 
 from inbox.models import Event, Key, Person, Request, clock
 from inbox.services.accounts import keys, owners
@@ -50,6 +48,10 @@ def scim(installation):
 
 
 def test_the_conformance_checks_pass(scim):
+    # These take seconds to load, which every test process would pay as it collects.
+    from scim2_client.engines.wsgi import WSGISCIMClient
+    from scim2_tester import Status, check_server
+
     def application(environ, start_response):
         response = Client().handler(environ | {"HTTP_AUTHORIZATION": f"Bearer {scim.key}"})
         start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.company.test_scim import Provider as Directory
+from tests.company.directory import Provider as Directory
 from tests.support.browser import check_accessible
 from tests.support.programs import eventually, find_program, free_port, is_listening
 from tests.support.server import ROOT

@@ -14,8 +14,8 @@ from inbox.services.common.errors import Unauthorized
 from inbox.services.configuration import config
 from inbox.services.delivery import sign_in_links
 from inbox.services.operations import installation
+from tests.company.directory import Provider as Directory
 from tests.company.test_scim import WORK_ADDRESS, replace
-from tests.company.test_scim import Provider as Directory
 from tests.sign_in.provider import SECRET, Provider
 from tests.sign_in.steps import ADD_APP, ADD_PASSKEY, EMAIL, App, Passkey, is_signed_in, sign_in
 

@@ -3,11 +3,9 @@
 import os
 import re
 import secrets
-import shutil
 import subprocess
 import sys
-import tempfile
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -19,7 +17,7 @@ from tests.support.shell import Shell
 
 ROOT = Path(__file__).resolve().parents[2]
 ASKHUMAN = Path(sys.executable).with_name("askhuman")
-_DATABASE = ".askhuman/askhuman.sqlite3"
+TEMPLATE = "migrated"  # a database in each `MigratedPostgres`
 
 
 def clean_environment(**variables):
@@ -94,7 +92,7 @@ class Service:
     def serve(self, *arguments, port=None):
         """Start `askhuman serve`, and wait until it answers."""
         if self.program == ASKHUMAN:
-            self._copy_tables()
+            _copy_tables(self.environment.get("ASKHUMAN_DATABASE_URL", ""))
         port = port or self.port
         if any(earlier.returncode for earlier in self.processes):
             # A killed server's children go on answering for a moment.
@@ -110,14 +108,6 @@ class Service:
 
         eventually(is_up, 90)
         return process
-
-    def _copy_tables(self):
-        """Fill an empty database from a migrated one, which is quicker than migrating it."""
-        if url := self.environment.get("ASKHUMAN_DATABASE_URL"):
-            _copy_postgres_tables(url)
-        elif "ASKHUMAN_DATA_DIR" not in self.environment and not self.data_dir.exists():
-            self.data_dir.mkdir()
-            shutil.copy(Path(_migrated_folder().name, _DATABASE), self.folder / _DATABASE)
 
     def shell(self, script):
         """What a Python script prints, when it runs on this installation's database."""
@@ -155,20 +145,8 @@ class Service:
         return Admin.over_http(self.url, self.token("--admin"))
 
 
-def _migrate(folder, **variables):
-    # Not `askhuman init`, which would also tie the database to a secret key.
-    command = [sys.executable, ROOT / "manage.py", "migrate", "--skip-checks", "--verbosity=0"]
-    subprocess.run(command, cwd=folder, env=clean_environment(**variables), check=True)
-
-
-@cache
-def _migrated_folder():
-    folder = tempfile.TemporaryDirectory(prefix="askhuman-migrated-")
-    _migrate(folder.name)
-    return folder
-
-
-def _copy_postgres_tables(url):
+def _copy_tables(url):
+    """Fill an empty database from the template, which is quicker than migrating it."""
     server, _, name = url.rpartition("/")
     if not re.fullmatch(r"db_\w+", name):  # only those of `Postgres.new_database`
         return
@@ -176,9 +154,6 @@ def _copy_postgres_tables(url):
         if connection.execute("SELECT to_regclass('django_migrations')").fetchone()[0]:
             return
     with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-        if not connection.execute("SELECT 1 FROM pg_database WHERE datname = 'migrated'").rowcount:
-            connection.execute("CREATE DATABASE migrated")
-            variables = {"ASKHUMAN_DATABASE_URL": f"{server}/migrated"}
-            _migrate(_migrated_folder().name, ASKHUMAN_SECRET_KEY="for-no-data-at-all", **variables)
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE migrated")
+        if connection.execute("SELECT FROM pg_database WHERE datname = %s", [TEMPLATE]).rowcount:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {TEMPLATE}")
