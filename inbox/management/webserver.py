@@ -13,7 +13,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.db import connection
 
-from inbox.management import acceptor
+from inbox.management import acceptor, one_packet
 from inbox.runtime import capacity, threads, waiting
 
 BACKLOG = 4096
@@ -83,6 +83,7 @@ def run(sockets: list[socket.socket], on_ready: Callable[[], None] | None = None
     server = _Server(
         uvicorn.Config(
             ":".join(settings.ASGI_APPLICATION.rsplit(".", 1)),
+            http=one_packet.Protocol,
             lifespan="on",
             log_config=None,
             access_log=False,  # paths hold reply tokens

@@ -32,8 +32,8 @@ class FairQueue(Generic[Job]):
     are kept back: one from those who hold a thread already, and one from writes.
     """
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    def __init__(self, size: int, most_for_one: int | None = None) -> None:
+        self._size, self._most_for_one = size, most_for_one or size
         self._lanes: dict[Caller, _Lane[Job]] = {}
         self._waiting: dict[Caller, _Lane[Job]] = {}  # in the order of their turns
         self.running: list[Caller] = []
@@ -85,7 +85,7 @@ class FairQueue(Generic[Job]):
 
     def _next_caller(self) -> Caller | None:
         free = self._size + 2 - len(self.running)
-        chosen, fewest = None, self._size + 2
+        chosen, fewest = None, self._most_for_one
         for caller, lane in self._waiting.items() if free else ():
             kept_back = 1 if caller.writes else 0
             if not lane.running and free > kept_back:

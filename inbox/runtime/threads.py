@@ -12,7 +12,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
 
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from inbox.models.sql import driver
 from inbox.runtime import callers
@@ -55,11 +55,15 @@ class Pool:
     """Runs jobs for `callers.current`, in the order that a FairQueue gives."""
 
     def __init__(
-        self, name: str, size: int, statement_seconds: float = driver.SLOW_SECONDS
+        self,
+        name: str,
+        size: int,
+        statement_seconds: float = driver.SLOW_SECONDS,
+        most_for_one: int | None = None,
     ) -> None:
         self._name, self._statement_seconds = name, statement_seconds
         self._lock = threading.Lock()
-        self._queue: FairQueue[_Job] = FairQueue(size)
+        self._queue: FairQueue[_Job] = FairQueue(size, most_for_one)
         # The thread that worked last goes next: its connection needs no check, and is warm.
         self._idle: list[SimpleQueue[_Job]] = []
         self._threads = 0
@@ -166,7 +170,9 @@ def _settle(done: asyncio.Future[Any] | Future[Any], outcome: Outcome) -> None:
         done.set_exception(RuntimeError(error) if isinstance(error, StopIteration) else error)
 
 
-quick = Pool("quick", 4, driver.QUICK_SECONDS)  # agents' calls; nothing slow may run here
+# Agents' calls; nothing slow may run here. With SQLite there is no server to wait for, so one
+# caller's threads would only take the interpreter from each other.
+quick = Pool("quick", 4, driver.QUICK_SECONDS, 1 if connection.vendor == "sqlite" else None)
 pages = Pool("pages", 6)  # pages, uploads and whatever else may take a while
 background = Pool("background", 2)  # the database steps of senders and sweeps
 probes = Pool("probes", 0, driver.QUICK_SECONDS)  # one thread, since it has one caller

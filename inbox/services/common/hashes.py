@@ -15,7 +15,8 @@ def content(at: datetime, type_: str, actor: str, request_id: UUID | None, detai
 
 
 def event_signature(key: bytes, content: bytes) -> str:
-    return hmac.digest(key, b"event\0" + content, "sha256")[:16].hex()
+    # hmac.digest would let go of the interpreter, while a write holds its locks.
+    return hmac.new(key, b"event\0" + content, "sha256").digest()[:16].hex()
 
 
 def digest(salt: str, event_id: int, signature: str | None, content: bytes) -> str:
