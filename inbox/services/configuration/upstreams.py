@@ -29,6 +29,13 @@ _PLAIN_PATH = re.compile(r"(/[a-z][a-z_.-]{0,18}\d?)*/?")
 # Such as an account's number or a tool's name, which results must be able to hold.
 _PLAIN_VALUE = re.compile(r"\d{1,19}|[a-z]{1,15}([_.,/ -]+[a-z]{1,15})*")
 _SHORTEST_SECRET = 12  # a shorter one could be in a result by chance
+# What encoders escape by default, though JSON does not ask for it.
+_JSON_ESCAPES = (
+    {ord("/"): "\\/"},  # PHP
+    {code: f"\\u{code:04x}" for code in b"<>&"},  # Go
+    {code: f"\\u{code:04x}" for code in b"<>&='"},  # Gson
+    {code: f"\\u{code:04X}" for code in b"<>&+'`"},  # .NET
+)
 
 
 def _name(value: str) -> str:
@@ -166,7 +173,8 @@ def secrets_of(upstream: Upstream) -> list[bytes]:
         for text in {secret, unquote(secret), unquote_plus(secret)}:
             if len(text) >= _SHORTEST_SECRET:
                 in_json = json.dumps(text)[1:-1]
-                spellings |= {text, quote(text, safe=""), in_json, in_json.replace("/", "\\/")}
+                spellings |= {text, quote(text), quote(text, safe=""), in_json}
+                spellings |= {in_json.translate(escapes) for escapes in _JSON_ESCAPES}
     return sorted((one.encode() for one in spellings), key=len, reverse=True)
 
 
