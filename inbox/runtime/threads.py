@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
@@ -24,10 +25,24 @@ Arguments = TypeVarTuple("Arguments")
 Outcome = tuple[Any, BaseException | None]
 
 WRITE_PATIENCE_SECONDS = 4.0
+_current_pool: ContextVar["Pool | None"] = ContextVar("pool", default=None)
 
 
 class NoThreadInTime(OperationalError):
     """A write has not begun, and will not. As a rule, those ahead of it are waiting for a lock."""
+
+
+class _MustWrite(BaseException):
+    """Django would turn an Exception into a 500."""
+
+
+def about_to_write() -> None:
+    """For an agent's read that finds something to write, such as a deadline that has passed.
+
+    It starts again among the caller's writes, so that its wait for a lock holds up no read.
+    """
+    if _current_pool.get() is quick and not callers.current.get().writes:
+        raise _MustWrite
 
 
 def switch_often() -> None:
@@ -81,15 +96,22 @@ class Pool:
         return any(caller.name != name for caller in tuple(self._queue.running))
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        caller, work = callers.current.get(), partial(function, *arguments)
+        try:
+            return await self._run(caller, work, may_give_up=caller.writes)
+        except _MustWrite:
+            return await self._run(caller._replace(writes=True), work, may_give_up=False)
+
+    async def _run(self, caller: Caller, work: Callable[[], T], *, may_give_up: bool) -> T:
         loop = asyncio.get_running_loop()
         done: asyncio.Future[T] = loop.create_future()
 
         def report(outcome: Outcome) -> None:
             loop.call_soon_threadsafe(_settle, done, outcome)
 
-        job = _Job(callers.current.get(), partial(function, *arguments), report)
+        job = _Job(caller, work, report)
         timer = None
-        if not self._submit(job) and job.caller.writes:
+        if not self._submit(job) and may_give_up:
             timer = loop.call_later(WRITE_PATIENCE_SECONDS, self._give_up, job)
         try:
             return await done
@@ -134,6 +156,7 @@ class Pool:
         return jobs
 
     def _work_forever(self, jobs: SimpleQueue[_Job]) -> None:
+        _current_pool.set(self)
         job = None
         while True:
             job = self._work(job or jobs.get(), jobs)

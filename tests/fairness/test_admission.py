@@ -7,6 +7,7 @@ import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 
 import httpx
 import psutil
@@ -209,6 +210,27 @@ def test_reads_and_probes_answer_while_writes_are_locked_and_writes_are_refused(
         assert {one.recv(12)[9:] for one in writes} == {b"503"}
 
     assert agents[0].ask()
+
+
+@pytest.mark.slow
+def test_reads_that_must_expire_a_request_hold_up_no_other_read(new_service):
+    service = new_service(production=False)
+    service.serve()
+    agent = service.new_agent()
+    lasting, brief = agent.ask(), agent.ask(timeout_seconds=2)
+    with ExitStack() as stack:
+        database = sqlite3.connect(service.data_dir / "askhuman.sqlite3", isolation_level=None)
+        stack.enter_context(closing(database)).execute("BEGIN IMMEDIATE")
+        eventually(lambda: datetime.now(UTC) > datetime.fromisoformat(brief["expires_at"]))
+        paths = [f"/v1/requests/{brief['id']}", "/v1/requests"] * 4
+        overdue = [send(service, stack, agent.key, f"GET {path}") for path in paths]
+
+        for _ in range(5):
+            assert agent.read(lasting)["status"] == "pending"
+        database.rollback()
+
+        assert {one.recv(12)[9:] for one in overdue} == {b"200"}
+    assert agent.read(brief)["status"] == "expired"
 
 
 def test_a_flood_on_the_event_loop_lets_another_caller_in_at_once():

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from inbox.models import Fault, clock
 from inbox.models.request import RequestQuerySet
+from inbox.runtime import threads
 from inbox.services.common.errors import DATABASE_FAILURES
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ def for_each(requests: RequestQuerySet, work: Callable[[UUID], object]) -> None:
 
 
 def attempt(request_id: UUID, work: Callable[[UUID], object]) -> bool:
+    threads.about_to_write()
     try:
         with transaction.atomic():
             work(request_id)

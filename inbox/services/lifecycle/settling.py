@@ -10,7 +10,7 @@ from inbox.models import EventType, Request, clock
 from inbox.models.fields import JSONText
 from inbox.models.request import RequestQuerySet
 from inbox.models.sql import prepared
-from inbox.runtime import events
+from inbox.runtime import events, threads
 from inbox.services.common import audit
 from inbox.services.common.errors import Conflict, NotFound
 from inbox.services.lifecycle import faults, outbox
@@ -95,6 +95,7 @@ def expired_if_due(request: Request) -> Request:
     """Lets a reader see the deadline pass without waiting for a worker."""
     if not request.is_open or not request.is_overdue(clock.now()):
         return request
+    threads.about_to_write()
     _expire(request)
     return current(request.pk)
 
