@@ -66,6 +66,7 @@ def shown(text, url="https://a.test/mcp", **headers):
         (r"k3Y9x2\u0026Lm8+Qw7=Zr5T", {"Shop": "k3Y9x2&Lm8+Qw7=Zr5T"}),
         (r"k3Y9x2\u003dLm8Qw7Zr5T", {"Shop": "k3Y9x2=Lm8Qw7Zr5T"}),
         (ODD, {"url": "https://a.test/mcp?k=k3Y9%2Fx2%2BLm8%22Qw7Zr5T"}),
+        ("plain-old-words", {"Shop": "region=eu; password=plain-old-words"}),
         (f"{KEY}-and-more", {"Short": KEY, "Long": f"{KEY}-and-more"}),
     ],
 )
@@ -79,6 +80,8 @@ def test_a_secret_is_known_in_its_usual_spellings(echo, settings):
         ("list_pull_requests", {"url": "https://a.test/mcp/x/pull_requests"}),
         ("get_code_context", {"url": "https://a.test/mcp?tools=get_code_context"}),
         ("list_pull_requests", {"Toolsets": "issues, pull_requests"}),
+        ("pull_requests", {"Toolsets": "s3, pull_requests, issues"}),
+        ("session_token", {"Cookie": f"session_token={KEY}"}),
         ('{"account": 123456789012}', {"Account": "123456789012"}),
         ("ana@example.com", {"Authorization": f"Basic {basic(f'ana@example.com:{KEY}')}"}),
         (KEY[:11], {"Token": KEY[:11]}),

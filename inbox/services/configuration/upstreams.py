@@ -28,6 +28,7 @@ _PRIVATE_DOMAINS = (".internal", ".local", ".svc", ".localhost")
 _PLAIN_PATH = re.compile(r"(/[a-z][a-z_.-]{0,18}\d?)*/?")
 # Such as an account's number or a tool's name, which results must be able to hold.
 _PLAIN_VALUE = re.compile(r"\d{1,19}|[a-z]{1,15}([_.,/ -]+[a-z]{1,15})*")
+_PIECE = re.compile(r'(?:([a-z_.-]+)="?)?([^ ;="]+)')
 _SHORTEST_SECRET = 12  # a shorter one could be in a result by chance
 # What encoders escape by default, though JSON does not ask for it.
 _JSON_ESCAPES = (
@@ -192,15 +193,21 @@ def _secrets(url: str, headers: dict[str, str]) -> Iterator[str]:
 
 
 def _secrets_in(name: str, value: str) -> Iterator[str]:
-    if _PLAIN_VALUE.fullmatch(value) and not is_secret_name(name):
+    if _is_plain(value) and not is_secret_name(name):
         return
     scheme, _, credential = value.partition(" ")
     yield credential if scheme.isalpha() and credential and " " not in credential else value
-    yield from re.split(r'[ ;="]', value)  # a cookie, for one, is quoted without the others
+    for label, piece in _PIECE.findall(value):  # a cookie, for one, is quoted without the others
+        if is_secret_name(name) or is_secret_name(label) or not _is_plain(piece):
+            yield piece
     if scheme.lower() == "basic":
         with suppress(ValueError):
             user, _, password = b64decode(credential).decode().partition(":")
             yield password if len(password) >= _SHORTEST_SECRET else user
+
+
+def _is_plain(value: str) -> bool:
+    return bool(_PLAIN_VALUE.fullmatch(value.removesuffix(",")))
 
 
 def read_rows(rows: QuerySet[tables.Upstream]) -> dict[str, Upstream]:
