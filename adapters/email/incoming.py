@@ -35,7 +35,10 @@ _AUTOMATIC_SUBJECT = re.compile(
 )
 # Gmail puts its owner's own words before the subject, as in "Back in May Re: [agent] ...".
 # A gateway's mark looks the same, and would refuse every reply.
-_VACATION_SUBJECT = re.compile(r"(?i:(?!.*(extern|spam|caution|warning))).*[\w.!)] (Re: )+")
+_VACATION_SUBJECT = re.compile(
+    r"(?i:(?!.*(\bext\b|extern|ekstern|spam|caution|warning|confidential)))"
+    r".*\w[^\w:\uff1a\]]* (Re: )+"
+)
 # A gateway's, as in "[EXTERNAL] FW: [agent] ...". Our own tag comes after the last prefix.
 _GATEWAY_TAG = re.compile(r"(\[[^\[\]]{1,40}\] ?){1,3}(?=([\w -]{1,25}[:\uff1a]){1,5} ?\[)")
 # How an out-of-office reply starts, for those that no header marks.
