@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askhuman import wire
 from inbox.runtime import callers, capacity, threads
+from inbox.runtime.fair_queue import FLOOD
 from inbox.services.accounts import keys
 from inbox.services.accounts.caller_names import Credential, directory
 from inbox.services.common.errors import TooLarge, TooMany, TooSlow, Unavailable
@@ -97,7 +98,7 @@ async def body_of(
 
     Raises a Refusal if it is too large or too slow, or its caller has too much work on the pool.
     """
-    if pool.backlog >= capacity.FLOOD:  # even refusing thousands in one go would stall the loop
+    if pool.backlog >= FLOOD:  # even refusing thousands in one go would stall the loop
         await capacity.turnstile.enter(callers.current.get().name, _MOST_IN_A_FLOOD)
     body = _Body(scope)
     try:

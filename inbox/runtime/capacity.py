@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from inbox.runtime import threads
+from inbox.runtime.fair_queue import FLOOD
 
-FLOOD = 64  # calls of one caller that are waiting for their turn
 CALLS_IN_A_ROUND = 4
 _GIVING_WAY_SECONDS = 0.004
 MAX_QUEUED = 800  # calls of one caller; about a second's work

@@ -10,6 +10,7 @@ Job = TypeVar("Job")
 
 # Python runs one thread at a time, so more threads for such jobs would only slow the others'.
 COSTLY_CPU_SECONDS = 0.01
+FLOOD = 64  # calls of one caller that are waiting for their turn
 _WEIGHT_OF_LATEST = 0.25
 _MOST_IDLE_LANES = 1000
 
@@ -32,8 +33,8 @@ class FairQueue(Generic[Job]):
     are kept back: one from those who hold a thread already, and one from writes.
     """
 
-    def __init__(self, size: int, most_for_one: int | None = None) -> None:
-        self._size, self._most_for_one = size, most_for_one or size
+    def __init__(self, size: int, most_when_alone: int | None = None) -> None:
+        self._size, self._most_when_alone = size, most_when_alone or size
         self._lanes: dict[Caller, _Lane[Job]] = {}
         self._waiting: dict[Caller, _Lane[Job]] = {}  # in the order of their turns
         self.running: list[Caller] = []
@@ -85,14 +86,22 @@ class FairQueue(Generic[Job]):
 
     def _next_caller(self) -> Caller | None:
         free = self._size + 2 - len(self.running)
-        chosen, fewest = None, self._most_for_one
+        chosen, fewest = None, self._size
         for caller, lane in self._waiting.items() if free else ():
             kept_back = 1 if caller.writes else 0
             if not lane.running and free > kept_back:
                 return caller
-            if free > kept_back + 1 and lane.running < fewest and not lane.is_costly:
+            if free > kept_back + 1 and lane.running < fewest and self._gains(caller, lane):
                 chosen, fewest = caller, lane.running
         return chosen
+
+    def _gains(self, caller: Caller, lane: _Lane[Job]) -> bool:
+        """Whether another thread would be of use to a caller who holds one."""
+        return not lane.is_costly and (
+            lane.running < self._most_when_alone
+            or len(lane.jobs) >= FLOOD  # or the event loop would outrun it, and calls be refused
+            or any(other.name != caller.name for other in self.running)  # to keep its share
+        )
 
     def _forget_if_idle(self, caller: Caller, lane: _Lane[Job]) -> None:
         is_worth_keeping = lane.is_costly and len(self._lanes) < _MOST_IDLE_LANES

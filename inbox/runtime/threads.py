@@ -74,11 +74,11 @@ class Pool:
         name: str,
         size: int,
         statement_seconds: float = driver.SLOW_SECONDS,
-        most_for_one: int | None = None,
+        most_when_alone: int | None = None,
     ) -> None:
         self._name, self._statement_seconds = name, statement_seconds
         self._lock = threading.Lock()
-        self._queue: FairQueue[_Job] = FairQueue(size, most_for_one)
+        self._queue: FairQueue[_Job] = FairQueue(size, most_when_alone)
         # The thread that worked last goes next: its connection needs no check, and is warm.
         self._idle: list[SimpleQueue[_Job]] = []
         self._threads = 0
@@ -193,7 +193,7 @@ def _settle(done: asyncio.Future[Any] | Future[Any], outcome: Outcome) -> None:
         done.set_exception(RuntimeError(error) if isinstance(error, StopIteration) else error)
 
 
-# Agents' calls; nothing slow may run here. With SQLite there is no server to wait for, so one
+# Agents' calls; nothing slow may run here. With SQLite there is no server to wait for, so a lone
 # caller's threads would only take the interpreter from each other.
 quick = Pool("quick", 4, driver.QUICK_SECONDS, 1 if connection.vendor == "sqlite" else None)
 pages = Pool("pages", 6)  # pages, uploads and whatever else may take a while

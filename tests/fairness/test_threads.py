@@ -36,15 +36,20 @@ def test_a_lone_caller_takes_the_pool_and_a_newcomer_still_starts_at_once():
     assert started(queue) == ["quiet"]
 
 
-def test_a_caller_at_its_cap_leaves_the_other_threads_to_other_callers():
-    queue = FairQueue(4, most_for_one=1)
-    for caller in (NOISY, QUIET, Caller("noisy")):
-        add(queue, caller, 100)
-    assert started(queue) == ["noisy", "quiet", "noisy"]
+def test_a_cap_holds_until_another_caller_comes():
+    queue = FairQueue(4, most_when_alone=1)
+    add(queue, NOISY, 10)
+    assert started(queue) == ["noisy"]
 
-    queue.finish(QUIET, 0.001)
+    add(queue, QUIET, 10)
 
-    assert started(queue) == ["quiet"]
+    assert started(queue) == ["quiet", "noisy", "quiet"]
+
+
+def test_a_flood_passes_the_cap():
+    queue = FairQueue(4, most_when_alone=1)
+    add(queue, NOISY, 800)
+    assert started(queue) == ["noisy"] * 4
 
 
 def test_a_freed_thread_goes_to_whoever_holds_fewest():
