@@ -4,6 +4,8 @@ A member's inbox should take at most 50 ms, and a settings page 100 ms.
 """
 
 import os
+import time
+from statistics import median
 
 import httpx
 import psycopg
@@ -99,6 +101,15 @@ def _daily_counts(db):
         WHERE settled_at IS NOT NULL GROUP BY 1, 2, 3, 5"""
 
 
+def _time_asking(bench, service, whom, **fields):
+    seconds = []
+    for _ in range(bench.size(200, 3)):
+        started = time.perf_counter()
+        service.agent.ask(**fields)
+        seconds.append(time.perf_counter() - started)
+    bench.report(f"Asking {whom}", f"median {median(seconds) * 1000:.1f} ms")
+
+
 def measure(bench, service):
     for who, number in (("in a team that is asked whole", 20), ("on a rota", 10)):
         cookies = {"askhuman_session": session_for(service, _email(number), "member")}
@@ -115,12 +126,18 @@ def measure(bench, service):
         for path in ("routes", "routes/edit?name=r2"):
             meter.page(f"Settings: {path}", path)
         meter.post("Settings: add a team", "teams/edit", {"name": "new-{n}", "members": _email(1)})
+    _time_asking(bench, service, "with no route")
+    _time_asking(bench, service, "a team", recipient="r2")
+    _time_asking(bench, service, "a rota", recipient="r3")
 
 
 def run(bench):
     teams = bench.size(500, 4)
     count = int(os.environ.get("INBOX_REQUESTS") or bench.size(1_000_000, 3000))
     pending = min(10_000, count // 2)
+    with bench.installation() as service:
+        service.serve("--no-worker")
+        _time_asking(bench, service, "with no route, in a new installation")
     with bench.installation() as service:
         seed(service, teams, count, pending)
         bench.heading(f"{teams} teams of {_TEAM_SIZE}, {count:,} requests, {pending:,} pending")
