@@ -19,9 +19,14 @@ ON_POSTGRES = os.environ.get("TEST_STORE") == "postgres"
 SLOW = (
     # Clean installs
     "tests/packaging/",
+    "tests/channels/test_plug_ins.py::test_an_installed_package",
     "tests/typescript/test_package.py::test_the_packed_client",
     # Fault trials
     "tests/chaos/",
+    "tests/admin/test_user_and_doctor.py::test_doctor",
+    "tests/agents/test_deploys.py",
+    "tests/client/test_scenarios.py::test_a_callback_is_repeated",
+    "tests/service/test_processes.py::test_a_restart",
     "tests/channels/test_running.py::test_a_worker_killed",
     "tests/client/test_client.py::test_one_client_holds_a_thousand_waits",
     "tests/client/test_scenarios.py::test_a_wait_outlasts_a_killed_server",
@@ -39,16 +44,23 @@ SLOW = (
     "tests/releases/test_stored_data.py::test_a_postgresql_database",
     "tests/releases/test_stored_data.py::test_an_export",
     "tests/service/test_moving.py",
-    # Journeys in the browser. Those on answers that were not meant stay quick.
+    "tests/admin/test_accounts_upgrade.py",
+    # Journeys in the browser. Those on forms stay quick.
     "tests/admin/test_browser.py",
     "tests/admin/test_people_in_browser.py",
+    "tests/admin/test_rule_builder.py::test_a_draft_is_reviewed",
     "tests/card/test_fields_in_browser.py",
     "tests/card/test_in_browser.py",
     "tests/conversations/test_in_browser.py",
+    "tests/pages/test_chat_in_browser.py",
+    "tests/pages/test_inbox_in_browser.py",
     "tests/pages/test_taking_back_in_browser.py",
     "tests/triage/test_bulk_in_browser.py",
     "tests/triage/test_in_browser.py",
     # Other people's programs
+    "tests/agents/test_examples.py",
+    "tests/agents/test_langchain.py",
+    "tests/client/test_examples.py",
     "tests/company/test_scim.py::test_the_conformance_checks_pass",
     "tests/service/test_redis_tls.py",
     "tests/typescript/test_suite.py",
