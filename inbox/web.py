@@ -83,7 +83,9 @@ def _django() -> Any:
     request_started.disconnect(close_old_connections)
     request_finished.disconnect(close_old_connections)
     request_started.disconnect(reset_queries)  # none are kept, since DEBUG is off
-    return get_wsgi_application()
+    application = get_wsgi_application()
+    resolve("/health")  # imports the API, which would otherwise hold up the first calls
+    return application
 
 
 def _environ(scope: Scope, body: bytes) -> dict[str, Any]:

@@ -42,6 +42,9 @@ class Acceptor:
         self._silent: OrderedDict[asyncio.Task[None], float] = OrderedDict()
         self._resuming: asyncio.TimerHandle | None = None
 
+    def __len__(self) -> int:
+        return len(self._opening)
+
     def start(self) -> None:
         for listener in self._listeners:
             listener.setblocking(False)

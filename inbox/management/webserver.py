@@ -1,7 +1,6 @@
 """Runs uvicorn on sockets that are already listening."""
 
 import asyncio
-import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -14,13 +13,10 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from inbox.management import acceptor, one_packet
-from inbox.runtime import capacity, threads, waiting
+from inbox.runtime import capacity, memory, threads, waiting
 
 BACKLOG = 4096
 _SHUTDOWN_SECONDS = 5
-# At Python's 700, the collector keeps walking objects that calls in flight are about to free.
-# It also stops every call, so the middle generation stays small: at 10 it takes over 100 ms.
-_COLLECTION_THRESHOLDS = (20_000, 1, 20)
 
 
 def listen(host: str, port: int, count: int) -> list[socket.socket]:
@@ -58,11 +54,12 @@ class _Server(uvicorn.Server):
         self._acceptor = acceptor.Acceptor(sockets or [], self._new_protocol)
         self._acceptor.start()
         threads.switch_often()
-        # What start-up loaded stays for good, so the collector need not walk it again.
-        gc.freeze()
-        gc.set_threshold(*_COLLECTION_THRESHOLDS)
+        memory.collect_between_floods(self._load)
         if self.on_ready:
             self.on_ready()
+
+    def _load(self) -> int:
+        return len(self._acceptor) + len(self.server_state.connections) + len(waiting.room)
 
     def _new_protocol(self) -> Any:
         # As uvicorn does it, which is not documented. tests/fairness notices if that changes.
