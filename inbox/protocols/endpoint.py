@@ -1,6 +1,8 @@
 """Mounts an agent protocol beside Django. Their SDKs are slow to import, so not at start-up."""
 
 import asyncio
+import gc
+from collections.abc import Awaitable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pkgutil import resolve_name
@@ -37,7 +39,7 @@ class ProtocolApp:
 
     @cached_property
     def _application(self) -> Future[ASGIApp]:
-        return _importer.submit(resolve_name, self._name)
+        return _importer.submit(_load, self._name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -60,12 +62,35 @@ class ProtocolApp:
         await capacity.turnstile.enter(callers.current.get().name, capacity.MAX_QUEUED)
         with callers.doing(writes=False):  # a POST here may be a read
             admission.check_backlog(threads.quick)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        application = self._application.result()
+        await application({**scope, "body": body}, from_the_start(body, receive), send)
 
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
 
-        await self._application.result()({**scope, "body": body}, receive_again, send)
+def _load(name: str) -> ASGIApp:
+    application: ASGIApp = resolve_name(name)
+    gc.freeze()  # as after start-up
+    return application
+
+
+def from_the_start(body: bytes, receive: Receive) -> Receive:
+    """Gives again a body that has been read, and then whatever follows it."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again
+
+
+async def until_first(*jobs: Awaitable[object]) -> None:
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 async def json_body(scope: Scope) -> Any:

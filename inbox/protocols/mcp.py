@@ -1,16 +1,17 @@
 """MCP over Streamable HTTP. Nothing is kept between calls, so any web process serves any call."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from askhuman import tracing, wire
 from askhuman.errors import AskHumanError
 from askhuman.tools.intents import Ask, Cancel, Read, intent_of
 from askhuman.tools.mcp import Context, new_server
 from askhuman.tools.results import error_result, result_for
-from inbox.models import Agent, Request
+from inbox.models import Request
 from inbox.protocols import endpoint
 from inbox.protocols.oauth.caller import mcp_agent
 from inbox.runtime import callers, capacity, threads, waiting
@@ -27,6 +28,19 @@ from inbox.services.intake import asking
 from inbox.services.lifecycle import presence, reading, settling
 
 _Step = tuple[wire.JsonObject, waiting.Pending | None]
+_WAIT = "askhuman.wait"  # in the scope
+
+
+@dataclass(slots=True)
+class _Wait:
+    """A wait passes through the SDK twice: to be checked, and then for its reply.
+
+    In between it holds none of the SDK's tasks and streams, which more than double its size and
+    which only a full garbage collection would free.
+    """
+
+    intent: Read | None = None
+    result: wire.JsonObject | None = None
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,26 +55,58 @@ async def _serve(scope: Scope, receive: Receive, send: Send) -> None:
     await threads.quick.run(mcp_agent, scope)
     if scope["method"] == "POST":
         await endpoint.json_body(scope)
+    wait = scope[_WAIT] = _Wait()
+
+    async def send_unless_waiting(message: Message) -> None:
+        if wait.intent is None:
+            await send(message)
+
+    async def wait_for(intent: Read) -> None:
+        wait.result = await _result_of(scope, intent)
+
+    await _pass_to_sdk(scope, receive, send_unless_waiting)
+    if wait.intent:
+        await endpoint.until_first(wait_for(wait.intent), receive())  # only a disconnect can come
+    if wait.result:
+        await _pass_to_sdk(scope, endpoint.from_the_start(scope["body"], receive), send)
+
+
+async def _pass_to_sdk(scope: Scope, receive: Receive, send: Send) -> None:
     # A manager must be running to serve, and costs little, so each call has its own.
-    manager = StreamableHTTPSessionManager(
-        _server, stateless=True, json_response=True, json_cancel_on_disconnect=True
-    )
+    manager = StreamableHTTPSessionManager(_server, stateless=True, json_response=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
 
-def _agent_of(context: Context) -> Agent:
-    """Checked again for each read, since a key may be revoked during a wait."""
+def _scope_of(context: Context) -> Scope:
     assert context.request
-    return mcp_agent(context.request.scope)
+    scope: Scope = context.request.scope
+    return scope
 
 
 async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> wire.JsonObject:
+    scope = _scope_of(context)
+    wait: _Wait = scope[_WAIT]
+    if wait.result:
+        return wait.result
     try:
         intent = await threads.quick.run(intent_of, name, arguments)
-        step = partial(_carry_out, context, intent)
+    except AskHumanError as error:
+        return error_result(error.detail)
+    if isinstance(intent, Read) and intent.seconds:
+        wait.intent = intent
+        return {"status": "pending"}  # never sent
+    trace = tracing.read(context.meta, tracing.from_headers(scope["headers"]))
+    return await _result_of(scope, intent, trace)
+
+
+async def _result_of(
+    scope: Scope, intent: Ask | Read | Cancel, trace: tracing.Trace | None = None
+) -> wire.JsonObject:
+    step = partial(_carry_out, scope, intent, trace)
+    try:
         with callers.doing(writes=not isinstance(intent, Read)):
-            result, _ = await waiting.room.read_when_ready(step, lambda outcome: outcome[1])
+            result, _ = await waiting.room.read_when_ready(step, lambda one: one[1], weight=2)
     except capacity.NoRoom as refusal:
         return error_result(str(refusal))
     except (AskHumanError, Refusal) as error:
@@ -70,11 +116,9 @@ async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> 
     return result
 
 
-def _carry_out(context: Context, intent: Ask | Read | Cancel) -> _Step:
-    agent = _agent_of(context)
+def _carry_out(scope: Scope, intent: Ask | Read | Cancel, trace: tracing.Trace | None) -> _Step:
+    agent = mcp_agent(scope)  # for each read, since a key may be revoked during a wait
     if isinstance(intent, Ask):
-        assert context.request
-        trace = tracing.read(context.meta, tracing.from_headers(context.request.scope["headers"]))
         request, _ = asking.ask(agent, validated(wire.Question, intent.fields), trace=trace)
     else:
         request = reading.get_own(agent, intent.request_id)
@@ -100,7 +144,7 @@ def _withdrawn(request: Request, intent: Cancel) -> Request:
 
 async def _recipients(context: Context) -> list[wire.Recipient]:
     routes = await threads.quick.run(
-        lambda: asking.recipients(_agent_of(context), config.current())
+        lambda: asking.recipients(mcp_agent(_scope_of(context)), config.current())
     )
     return [wire.Recipient(name=name, description=one.description) for name, one in routes.items()]
 

@@ -95,7 +95,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         ends.append(partial(_loss_of_access, caller))
     _open[agent.pk] += 1
     try:
-        await _until_first(work, *(end() for end in ends))
+        await endpoint.until_first(work, *(end() for end in ends))
     finally:
         _open[agent.pk] -= 1
     return await host.end(503)  # if nothing else has ended it
@@ -106,17 +106,6 @@ async def _message(scope: Scope) -> JsonObject:
         return messages.checked(await endpoint.json_body(scope))
     except Invalid as error:
         raise Malformed(error.detail, types.PARSE_ERROR) from None
-
-
-async def _until_first(*jobs: Coroutine[Any, Any, None]) -> None:
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            task.result()
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 async def _hang_up(receive: Receive, host: Host) -> None:
