@@ -84,7 +84,7 @@ def _django() -> Any:
     request_finished.disconnect(close_old_connections)
     request_started.disconnect(reset_queries)  # none are kept, since DEBUG is off
     application = get_wsgi_application()
-    resolve("/health")  # imports the API, which would otherwise hold up the first calls
+    resolve("/v1/requests")  # imports the API, which would otherwise hold up the first calls
     return application
 
 

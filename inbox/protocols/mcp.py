@@ -1,5 +1,7 @@
 """MCP over Streamable HTTP. Nothing is kept between calls, so any web process serves any call."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -40,7 +42,7 @@ class _Wait:
     """
 
     intent: Read | None = None
-    result: wire.JsonObject | None = None
+    ended: asyncio.Task[wire.JsonObject] | None = None
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,19 +63,22 @@ async def _serve(scope: Scope, receive: Receive, send: Send) -> None:
         if wait.intent is None:
             await send(message)
 
-    async def wait_for(intent: Read) -> None:
-        wait.result = await _result_of(scope, intent)
-
     await _pass_to_sdk(scope, receive, send_unless_waiting)
-    if wait.intent:
-        await endpoint.until_first(wait_for(wait.intent), receive())  # only a disconnect can come
-    if wait.result:
+    if wait.intent is None:
+        return
+    parked = asyncio.create_task(_result_of(scope, wait.intent))
+    with suppress(Exception):  # raised again in the tool, for the SDK to report
+        await endpoint.until_first(parked, receive())  # only a disconnect can come
+    if parked.done():
+        wait.ended = parked
         await _pass_to_sdk(scope, endpoint.from_the_start(scope["body"], receive), send)
 
 
 async def _pass_to_sdk(scope: Scope, receive: Receive, send: Send) -> None:
     # A manager must be running to serve, and costs little, so each call has its own.
-    manager = StreamableHTTPSessionManager(_server, stateless=True, json_response=True)
+    manager = StreamableHTTPSessionManager(
+        _server, stateless=True, json_response=True, json_cancel_on_disconnect=True
+    )
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
@@ -87,8 +92,8 @@ def _scope_of(context: Context) -> Scope:
 async def _run_tool(context: Context, name: str, arguments: wire.JsonObject) -> wire.JsonObject:
     scope = _scope_of(context)
     wait: _Wait = scope[_WAIT]
-    if wait.result:
-        return wait.result
+    if wait.ended:
+        return wait.ended.result()
     try:
         intent = await threads.quick.run(intent_of, name, arguments)
     except AskHumanError as error:
@@ -106,7 +111,9 @@ async def _result_of(
     step = partial(_carry_out, scope, intent, trace)
     try:
         with callers.doing(writes=not isinstance(intent, Read)):
-            result, _ = await waiting.room.read_when_ready(step, lambda one: one[1], weight=2)
+            result, _ = await waiting.room.read_when_ready(
+                step, lambda outcome: outcome[1], weight=capacity.MCP_WAIT_WEIGHT
+            )
     except capacity.NoRoom as refusal:
         return error_result(str(refusal))
     except (AskHumanError, Refusal) as error:

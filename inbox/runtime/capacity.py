@@ -16,7 +16,8 @@ CALLS_IN_A_ROUND = 4
 _GIVING_WAY_SECONDS = 0.004
 MAX_QUEUED = 800  # calls of one caller; about a second's work
 MAX_WAITS = 14_000  # at about 17 KB each
-PROTOCOL_WAIT_WEIGHT = 6  # A2A and the gateway keep much more for each
+MCP_WAIT_WEIGHT = 2
+HEAVY_WAIT_WEIGHT = 6  # A2A and the gateway keep much more for each
 # A caller may hold five times what is still free. Alone that is five sixths, and some is left.
 _TIMES_WHAT_IS_FREE = 5
 _WAITS_FOR_ANYONE = 16

@@ -32,4 +32,5 @@ def collect_between_floods(load: Callable[[], int]) -> None:
         gc.set_threshold(_YOUNG, _MIDDLE, _OLD + load() // _LOAD_FOR_ONE_MORE)
 
     gc.freeze()  # what start-up loaded stays for good, so it need not be walked again
+    set_thresholds()
     gc.callbacks.append(set_thresholds)

@@ -66,19 +66,20 @@ class Room:
     def __init__(self) -> None:
         self.closing = False
         self._parked: dict[Change, set[asyncio.Future[bool | bytes]]] = {}
+        self._count = 0  # any thread may read this, but not walk `_parked`
         self._loop: asyncio.AbstractEventLoop | None = None
         self._recent: OrderedDict[Change, float] = OrderedDict()
         self._listeners: set[Listener] = set()
 
     def __len__(self) -> int:
-        return sum(map(len, self._parked.values()))
+        return self._count
 
     async def read_when_ready(
         self,
         read: Callable[[], T],
         pending_of: Callable[[T], Pending | None],
         pool: threads.Pool = threads.quick,
-        weight: int = capacity.PROTOCOL_WAIT_WEIGHT,
+        weight: int = capacity.HEAVY_WAIT_WEIGHT,
     ) -> T:
         """Run `read` on the pool, and again after each change, until its result is not pending.
 
@@ -130,6 +131,7 @@ class Room:
         timer = loop.call_later(delay, _resolve, woken, recheck)
         parked = self._parked.setdefault(pending.change, set())
         parked.add(woken)
+        self._count += 1
         try:
             return await woken
         except asyncio.CancelledError:
@@ -139,6 +141,7 @@ class Room:
         finally:
             timer.cancel()
             parked.discard(woken)
+            self._count -= 1
             if not parked:
                 del self._parked[pending.change]
 

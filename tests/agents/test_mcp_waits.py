@@ -60,3 +60,15 @@ def test_a_key_that_is_revoked_meanwhile_gets_no_answer(service):
     reply = wait.result().json()
     assert (reply["id"], reply["result"]["isError"]) == ("mine", True)
     assert "Secret" not in wait.result().text
+
+
+@pytest.mark.slow
+def test_a_fault_in_the_service_is_an_error_of_the_protocol(new_service):
+    service = new_service(production=False)
+    service.serve()
+    request = service.agent.ask()
+    service.shell("from inbox.models import Request; Request.objects.update(kind='broken')")
+
+    reply = service.agent.post("/mcp", json=wait_call(request), headers={"Accept": ACCEPT}).json()
+
+    assert (reply["id"], "error" in reply) == ("mine", True)

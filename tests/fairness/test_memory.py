@@ -19,6 +19,7 @@ def flood(count):
 
 waits = []
 gc.collect()
+gc.set_threshold(0)  # as an embedded engine starts
 memory.collect_between_floods(lambda: 2 * len(waits))  # each is also a connection
 garbage, before = Cycle(), full_collections()
 freed = weakref.ref(garbage)
