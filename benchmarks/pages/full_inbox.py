@@ -19,7 +19,7 @@ SHAPES = {
     "in 400 kinds": "'tool' || (CAST(conversation AS integer) / 50)",
 }
 
-# Every request names the member, which is the most that a member's inbox can cost.
+# Every request names the member, whose inbox then has as much to sort as an admin's.
 _SEED = """
 from datetime import timedelta
 from django.db import connection, transaction

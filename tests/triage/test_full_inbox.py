@@ -46,7 +46,7 @@ def fill(chance, people, count):
 
 
 @pytest.mark.both_stores
-@pytest.mark.parametrize("few", [0, 200], ids=["by join", "by ids"])
+@pytest.mark.parametrize("few", [0, 200], ids=["row by row", "by ids"])
 def test_the_page_and_the_sockets_list_the_same_rows(admin, new_person, monkeypatch, few):
     monkeypatch.setattr(listing, "_FEW", few)
     people = [new_person(f"{role}@example.com", role=role) for role in ROLES]

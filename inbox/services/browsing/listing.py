@@ -95,11 +95,13 @@ def _among(rows: QuerySet[Mark] | QuerySet[Vote]) -> Q:
 def _open_for(viewer: Viewer) -> RequestQuerySet:
     """Finding a member's means a walk over all that ever named them, so that is done once."""
     theirs = viewer.reader.requests().open()
-    if viewer.reader.must_be_named:
-        ids = list(theirs.values_list("pk", flat=True)[: _FEW + 1])
-        if len(ids) <= _FEW:
-            return Request.objects.open().filter(pk__in=ids)
-    return theirs
+    if not viewer.reader.must_be_named:
+        return theirs
+    ids = list(theirs.values_list("pk", flat=True)[: _FEW + 1])
+    if len(ids) <= _FEW:
+        return Request.objects.open().filter(pk__in=ids)
+    # PostgreSQL would make a join of the bare test, and lose the order of the inbox's index.
+    return Request.objects.open().filter(Case(When(viewer.reader.is_visible(), then=True)))
 
 
 class Inbox:

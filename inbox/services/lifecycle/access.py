@@ -129,17 +129,19 @@ class Reader(NamedTuple):
         is_theirs = is_for_anyone or self.person_id in audience.named
         return is_theirs and audience.route_name not in self.closed_routes
 
-    def requests(self) -> RequestQuerySet:
+    def is_visible(self) -> Q:
         if self.sees_everything:
-            return Request.objects.all()
+            return Q()
         named = Assignment.objects.filter(request=OuterRef("pk"), person=self.person_id)
-        theirs = Request.objects.filter(
-            Exists(named) if self.must_be_named else Q(assigned=False) | Exists(named)
-        )
+        is_named = Q(Exists(named))
+        is_theirs = is_named if self.must_be_named else Q(assigned=False) | is_named
         if not self.closed_routes:
-            return theirs
-        is_guest = Exists(named.filter(reason__in=_OFF_ROUTE))
-        return theirs.filter(~Q(OneOf("route_name", self.closed_routes)) | is_guest)
+            return is_theirs
+        is_guest = Q(Exists(named.filter(reason__in=_OFF_ROUTE)))
+        return is_theirs & (~Q(OneOf("route_name", self.closed_routes)) | is_guest)
+
+    def requests(self) -> RequestQuerySet:
+        return Request.objects.filter(self.is_visible())
 
     def daily_counts(self) -> QuerySet[DailyCount]:
         if self.sees_everything:
