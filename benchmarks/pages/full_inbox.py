@@ -28,7 +28,8 @@ from inbox.models.sql import prepared
 template, member = Request.objects.get(pk={id!r}), Person.objects.get(role="member")
 fields = {{one.attname: getattr(template, one.attname) for one in prepared.stored_fields(Request)}}
 del fields["id"]
-template.delete()
+with transaction.atomic():  # locked, since the service may be indexing it
+    Request.objects.select_for_update().get(pk=template.pk).delete()
 requests = [
     Request(**fields | dict(
         question=f"Refund order {{n}}?",
