@@ -155,8 +155,11 @@ class Redis:
         self.stop()
 
     def start(self):
+        # Replication writes a dump, which any Redis that starts in the same folder would load.
+        self._folder = tempfile.TemporaryDirectory()
         self.process = subprocess.Popen(
             [self._program, "--bind", "127.0.0.1", "--save", "", *self._options],
+            cwd=self._folder.name,
             stdout=subprocess.DEVNULL,
         )
         eventually(lambda: is_listening(self.port))
@@ -164,6 +167,7 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+        self._folder.cleanup()
 
     def command(self, *words):
         with redis.Redis.from_url(self.url) as connection:
