@@ -5,6 +5,9 @@
 It needs Node 22 or later. SUITE is dist/index.js in @modelcontextprotocol/conformance from npm.
 SERVER_URL is a server with the suite's tools, on loopback: run `everything-server.ts` from
 examples/servers/typescript in github.com/modelcontextprotocol/conformance.
+
+Two kinds of check are expected to differ: those that call a tool which the server does not list,
+since the gateway refuses such a call, and for stdio those about HTTP itself, which meet the bridge.
 """
 
 import json

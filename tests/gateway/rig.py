@@ -23,17 +23,22 @@ SHOP_HEADERS = {"Authorization": shop.SECRET}
 
 
 @cache
-def npm_server(name):
-    """The script of one of the servers from npm, which are installed on first use."""
+def _npm_packages():
+    """The folder of the servers' packages from npm, which are installed on first use."""
     installed = SERVERS / "node_modules" / ".package-lock.json"
     with FileLock(ROOT / ".venv" / "npm.lock"):
         lock = SERVERS / "package-lock.json"
         if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
             subprocess.run([find_program("npm"), "ci", "--ignore-scripts"], cwd=SERVERS, check=True)
-    return installed.parent / "@modelcontextprotocol" / f"server-{name}" / "dist" / "index.js"
+    return installed.parent
+
+
+def npm_server(name):
+    return _npm_packages() / "@modelcontextprotocol" / f"server-{name}" / "dist" / "index.js"
 
 
 def node(*arguments):
+    _npm_packages()
     return [find_program("node"), "--import", SERVERS / "loopback.js", *arguments]
 
 
