@@ -10,8 +10,8 @@ import operator
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, check_accessible
-from tests.support.programs import eventually
+from tests.support.browser import FULL_BROWSERS, PHONE, check_accessible
+from tests.support.programs import eventually, find_program
 from tests.support.vendors.push import PushService
 
 pytestmark = pytest.mark.slow
@@ -50,6 +50,12 @@ _CLICK = """async () => {
   });
   return opened;
 }"""
+
+
+@pytest.fixture(scope="module")
+def chromium_program():
+    """The headless shell refuses notifications."""
+    return find_program(*FULL_BROWSERS)
 
 
 class Device:

@@ -9,11 +9,12 @@ from functools import cache
 
 import pytest
 
-from tests.support.programs import find_program
+from tests.support.programs import find_program, locate
 
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 375, "height": 720}
 PASSWORD = "correct horse battery"
+FULL_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _PATIENCE_MS = 30_000
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
 
@@ -35,13 +36,18 @@ def session_for(service, email, role):
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium_program():
+    """The headless shell draws no window, so a new page costs a fifth as much."""
+    return locate("chromium-headless-shell") or find_program(*FULL_BROWSERS)
+
+
+@pytest.fixture(scope="module")
+def chromium(chromium_program):
     from playwright.sync_api import expect, sync_playwright
 
-    program = find_program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=chromium_program, args=_QUIET)
 
 
 def _note_error(page, line):
