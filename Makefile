@@ -6,7 +6,7 @@ unexport PYTHONDONTWRITEBYTECODE
 TYPESCRIPT := clients/typescript
 NPM := npm --prefix $(TYPESCRIPT) --loglevel error
 
-.PHONY: run test test-slow lint format generate node-packages bench chaos requirements
+.PHONY: run test test-slow lint lint-python lint-typescript format generate node-packages bench chaos requirements
 
 run: .venv/.runtime
 	@exec $(BIN)/askhuman serve $(ARGS)
@@ -19,11 +19,15 @@ test test-slow: .venv/.development
 	TEST_STORE=sqlite $(PYTEST) -m "$(MARKS)" --after-postgres $(ARGS); \
 	case $$first$$? in 00|05|50) ;; *) exit 1;; esac
 
-lint: .venv/.development node-packages
+lint: lint-python lint-typescript
+
+lint-python: .venv/.development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=. $(BIN)/lint-imports
+
+lint-typescript: .venv/.development node-packages
 	$(NPM) run lint
 
 format: .venv/.development node-packages
@@ -63,6 +67,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	@touch $@
 
+# The tests import a small part of these packages, so compiling them all would be time lost.
 .venv/.development: requirements-dev.txt .venv/.runtime
-	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt
 	@touch $@
